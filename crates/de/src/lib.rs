@@ -1,0 +1,1 @@
+//! Deterministic equivalents for the learning curves of ridge and gradient flow.

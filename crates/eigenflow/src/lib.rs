@@ -1,0 +1,1 @@
+//! Test for signal, choose a stopping time and predict learning curves, from a spectrum.

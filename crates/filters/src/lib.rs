@@ -1,0 +1,1 @@
+//! Ridge, gradient flow and gradient descent as filters on a spectrum.

@@ -1,0 +1,1 @@
+//! The rbf and neural tangent kernels, and a finite ReLU network.

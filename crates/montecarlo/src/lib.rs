@@ -1,0 +1,1 @@
+//! Simulated risk of ridge and gradient flow, with standard errors.

@@ -1,0 +1,1 @@
+//! Linear algebra, Lanczos runs, quadrature and root finding for eigenflow.

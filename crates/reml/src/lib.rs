@@ -1,0 +1,1 @@
+//! REML stopping times, the score test and cross-validation for gradient flow.

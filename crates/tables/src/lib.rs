@@ -1,0 +1,1 @@
+//! Reads tables, arrays and kernel matrices as people save them.
