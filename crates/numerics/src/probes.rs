@@ -1,0 +1,136 @@
+//! A whole spectrum, estimated from products with a few random vectors.
+//!
+//! Plain stochastic quadrature is too rough for degrees of freedom and for tail probabilities.
+//! Here the leading eigenvalues, once found, count exactly once each, and the weights of the others
+//! are tilted until the known traces come out right.
+
+use nalgebra::{DMatrix, DVector};
+use rand::RngExt;
+
+use crate::{Error, Krylov, Nodes, Span, random_stream};
+
+/// A leading Ritz value counts as found when its residual is under this share of it.
+const FOUND: f64 = 0.01;
+
+/// The traces of an operator H on the complement of a span, as far as they are known.
+#[derive(Clone, Copy, Debug)]
+pub struct Moments {
+    /// The number of directions, m.
+    pub directions: f64,
+    /// tr H.
+    pub trace: Option<f64>,
+    /// tr H².
+    pub trace_of_square: Option<f64>,
+}
+
+/// A block Lanczos run from random sign vectors.
+pub struct Probes {
+    /// The run, for the caller to advance.
+    pub krylov: Krylov,
+    width: usize,
+}
+
+impl Probes {
+    /// Starts `count` probes in the complement of `span`. `scale` is as for [`Krylov::new`].
+    pub fn new(span: &Span, count: usize, scale: f64, seed: u64) -> Self {
+        let mut generator = random_stream(seed, 0);
+        let mut signs =
+            DMatrix::from_fn(
+                span.rows(),
+                count,
+                |_, _| if generator.random() { 1.0 } else { -1.0 },
+            );
+        span.remove_from(signs.as_mut_slice());
+        let krylov = Krylov::new(&signs, scale);
+        Self { width: krylov.pending().shape().1, krylov }
+    }
+
+    /// The number of block steps taken.
+    pub fn steps(&self) -> usize {
+        self.krylov.dimension() / self.width.max(1)
+    }
+
+    /// The eigenvalues with their multiplicities, as estimated after at most `steps` steps.
+    ///
+    /// # Errors
+    /// [`Error::NotConverged`] if no weights match the `moments`, and those of [`Krylov::ritz`].
+    pub fn spectrum(&self, moments: &Moments, steps: usize) -> Result<Nodes, Error> {
+        let ritz = self
+            .krylov
+            .leading_ritz(self.krylov.dimension().min(steps.saturating_mul(self.width)))?;
+        let (values, width) = (&ritz.values, self.width as f64);
+        if values.len() as f64 == moments.directions {
+            return Ok(values.iter().map(|&value| (value, 1.0)).collect());
+        }
+        let weight = |k: usize| {
+            moments.directions / width * ritz.vectors.view((0, k), (self.width, 1)).norm_squared()
+        };
+        let converged = (0..values.len())
+            .take_while(|&k| ritz.residuals.column(k).norm() < FOUND * values[k])
+            .count();
+        // A run finds only as many copies of an eigenvalue as it has probes. A Ritz value that stands
+        // for more shows it by a weight far above the χ²/width, of mean 1, that a single one has.
+        // A cumulative sum of the weights above 1.25 finds where that begins.
+        let excess = (0..converged).scan(0.0, |excess: &mut f64, k| {
+            *excess = (*excess + weight(k) - 1.25).max(0.0);
+            Some(*excess)
+        });
+        let excess: Vec<f64> = excess.collect();
+        let found = match excess.iter().position(|&excess| excess > 60.0 / width) {
+            Some(alarm) => {
+                excess[..alarm].iter().rposition(|&excess| excess == 0.0).map_or(0, |last| last + 1)
+            }
+            None => converged,
+        };
+        let targets = [Some(moments.directions), moments.trace, moments.trace_of_square];
+        let with_leading = |found: usize| {
+            let leading = |power: usize| {
+                values[..found].iter().map(|value| value.powi(power as i32)).sum::<f64>()
+            };
+            let left: Vec<f64> = targets
+                .iter()
+                .enumerate()
+                .map_while(|(power, target)| Some((*target)? - leading(power)))
+                .collect();
+            let rest =
+                tilt(&(found..values.len()).map(|k| (values[k], weight(k))).collect(), &left)?;
+            Some(values[..found].iter().map(|&value| (value, 1.0)).chain(rest.iter()).collect())
+        };
+        // Where the leading values take nearly all of a trace, what is left of it is round-off.
+        [found, found / 2, 0]
+            .into_iter()
+            .find_map(with_leading)
+            .ok_or(Error::NotConverged { method: "the estimate of the spectrum" })
+    }
+}
+
+/// Multiplies the weights by exp(a + bh + ch²) so that Σ weight · hʲ = `targets[j]`.
+fn tilt(nodes: &Nodes, targets: &[f64]) -> Option<Nodes> {
+    const MATCHED: f64 = 1e-11;
+    let (unit, count) = (nodes.largest(), targets.len());
+    if unit <= 0.0 {
+        return Some([(0.0, targets[0])].into_iter().collect());
+    }
+    let targets = DVector::from_fn(count, |power, _| targets[power] / unit.powi(power as i32));
+    let mut tilted = nodes.map(|value| value / unit);
+    for _ in 0..100 {
+        let moment = |power: usize| tilted.sum(|value| value.powi(power as i32));
+        let missing = DVector::from_fn(count, |power, _| targets[power] - moment(power));
+        if missing.iter().zip(&targets).all(|(missing, target)| missing.abs() <= MATCHED * target) {
+            return Some(tilted.map(|value| value * unit));
+        }
+        // Two distinct eigenvalues leave the system singular but consistent.
+        let hessian = DMatrix::from_fn(count, count, |row, column| {
+            moment(row + column) * if row == column { 1.0 + 1e-12 } else { 1.0 }
+        });
+        let step = hessian.cholesky()?.solve(&missing);
+        let exponent =
+            |value: f64| step.iter().rev().fold(0.0, |sum, coefficient| sum * value + coefficient);
+        let damping = tilted.iter().map(|(value, _)| exponent(value).abs()).fold(1.0, f64::max);
+        tilted = tilted
+            .iter()
+            .map(|(value, weight)| (value, weight * (exponent(value) / damping).exp()))
+            .collect();
+    }
+    None
+}
