@@ -1,0 +1,188 @@
+use eigenflow_numerics::dense::{View, ViewMut, gram, product, times, transposed};
+use eigenflow_numerics::factor::{
+    Eigen, Svd, gram_eigen, stable_svd, symmetric_eigen, symmetric_eigenvalues, tall_svd,
+};
+use eigenflow_numerics::{
+    Nodes, Operator, Span, null_cutoff, require_finite, require_length, require_memory,
+    require_that,
+};
+use nalgebra::{DMatrix, DVector};
+
+use crate::Error;
+
+/// Square matrices alive at once in an eigendecomposition: the input, the vectors and the workspace.
+const EIGEN_COPIES: f64 = 6.0;
+
+/// How dual coefficients along the eigenvectors become a fit's weights.
+enum Side {
+    Kernel,
+    /// Xᵀ times the eigenvectors.
+    Loadings(DMatrix<f64>),
+    /// The projected X itself, which is cheaper to keep where it is wide.
+    Features(DMatrix<f64>),
+}
+
+/// The eigenpairs of H = K/n on the complement of the unpenalized columns.
+///
+/// This is the costly step. It does not depend on the response, so several can share it.
+pub struct Eigenbasis {
+    span: Span,
+    values: Vec<f64>,
+    vectors: DMatrix<f64>,
+    side: Side,
+    /// Uᵀ times the kernel or the features.
+    pub(crate) overlap: DMatrix<f64>,
+}
+
+impl Eigenbasis {
+    /// Decomposes a kernel, in O(n³). Eigenvalues within n·ε of the largest, or within four times
+    /// the most negative one of a rounded kernel, count as zero.
+    ///
+    /// # Errors
+    /// No rows, sizes that disagree, an indefinite kernel, or too little memory.
+    pub fn of_kernel(kernel: &dyn Operator, span: Span) -> Result<Self, Error> {
+        let rows = require_rows(kernel.size(), &span)?;
+        require_memory("the eigendecomposition", EIGEN_COPIES * rows * rows)?;
+        let mut operator = kernel.to_dense()?;
+        operator /= rows;
+        let basis = span.basis();
+        let image = product(&operator, basis);
+        let correction = span.correction(&image);
+        ViewMut::from(&mut operator).add_product(-1.0, basis.into(), transposed(&correction));
+        ViewMut::from(&mut operator).add_product(-1.0, (&correction).into(), transposed(basis));
+        // Lifted above the spectrum, the unpenalized directions cannot mix with the weakest ones.
+        let lift = (2.0 * View::from(&operator).norm()).max(f64::MIN_POSITIVE);
+        ViewMut::from(&mut operator).add_product(lift, basis.into(), transposed(basis));
+        let Eigen { values, vectors } = symmetric_eigen(operator)?;
+
+        let spectrum = &values[span.rank()..];
+        // The projection rounds at the size of H before it.
+        let scale = spectrum.iter().copied().fold(View::from(&image).norm(), f64::max);
+        let cutoff = null_cutoff(span.rows(), scale, spectrum.last().copied().unwrap_or(0.0))?;
+        let rank = spectrum.partition_point(|&value| value > cutoff);
+        Ok(Self {
+            values: spectrum[..rank].to_vec(),
+            vectors: View::from(&vectors).columns(span.rank()..span.rank() + rank).to_matrix(),
+            side: Side::Kernel,
+            overlap: image.transpose() * rows,
+            span,
+        })
+    }
+
+    /// Decomposes the linear kernel X Xᵀ on the smaller side of X, in O(np · min(n, p)).
+    ///
+    /// A Gram matrix serves where it keeps nine digits in the weakest direction, and a singular
+    /// value decomposition otherwise. Singular values within n·ε of the largest count as zero.
+    ///
+    /// # Errors
+    /// No rows, sizes that disagree, a value that is not finite, or too little memory.
+    pub fn of_features(mut features: DMatrix<f64>, span: Span) -> Result<Self, Error> {
+        let rows = require_rows(features.nrows(), &span)?;
+        require_finite("the features", features.as_slice())?;
+        require_memory(
+            "the eigendecomposition",
+            EIGEN_COPIES * rows.min(features.ncols() as f64).powi(2),
+        )?;
+        let size = View::from(&features).norm();
+        require_that(
+            size == 0.0 || (1e-60..=1e60).contains(&size),
+            "the norm of the features",
+            "from 1e-60 to 1e60",
+            size,
+        )?;
+        let overlap = span.remove_from(features.as_mut_slice());
+        let from_svd = |Svd { left, values, mut right }| {
+            right.column_iter_mut().zip(&values).for_each(|(mut column, &value)| column *= value);
+            (values.iter().map(|value| value * value).collect(), left, Side::Loadings(right))
+        };
+        let (squares, vectors, side): (Vec<f64>, _, _) = if features.ncols() < span.directions() {
+            from_svd(tall_svd(features)?)
+        } else {
+            match gram_eigen(transposed(&features))? {
+                Some(Eigen { values, vectors }) => (values, vectors, Side::Features(features)),
+                None => from_svd(stable_svd(&features)?),
+            }
+        };
+        Ok(Self {
+            span,
+            values: squares.iter().map(|square| square / rows).collect(),
+            vectors,
+            side,
+            overlap,
+        })
+    }
+
+    /// The unpenalized columns.
+    pub fn span(&self) -> &Span {
+        &self.span
+    }
+
+    /// The non-zero eigenvalues, from the largest down.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// Their orthonormal eigenvectors, as columns.
+    pub fn vectors(&self) -> &DMatrix<f64> {
+        &self.vectors
+    }
+
+    /// All m = n − q eigenvalues, zeros included.
+    pub fn spectrum(&self) -> Nodes {
+        Nodes::counting(&self.values, self.span.directions())
+    }
+
+    /// The eigenvalues on the complement of a `wider` span, which contains this one.
+    pub fn spectrum_beside(&self, wider: &Span) -> Result<Nodes, Error> {
+        if wider.rank() == self.span.rank() {
+            return Ok(self.spectrum());
+        }
+        // P V Λ Vᵀ P has the non-zero eigenvalues of Λ − (√Λ VᵀU)(√Λ VᵀU)ᵀ.
+        let inside = product(transposed(&self.vectors), wider.basis())
+            .map_with_location(|k, _, part| part * self.values[k].sqrt());
+        let mut values = symmetric_eigenvalues(
+            DMatrix::from_diagonal(&self.values.clone().into()) - gram(&inside),
+        )?;
+        let cutoff = null_cutoff(wider.rows(), self.spectrum().largest(), 0.0)?;
+        values.truncate(wider.directions().min(values.partition_point(|&value| value > cutoff)));
+        Ok(Nodes::counting(&values, wider.directions()))
+    }
+
+    /// The weights of a fit whose dual coefficients have these `coordinates` along the eigenvectors.
+    pub(crate) fn weights(&self, coordinates: &DVector<f64>) -> DVector<f64> {
+        let scaled = coordinates / self.span.rows() as f64;
+        match &self.side {
+            Side::Kernel => times(&self.vectors, &scaled),
+            Side::Loadings(loadings) => times(loadings, &scaled),
+            Side::Features(features) => times(transposed(features), &times(&self.vectors, &scaled)),
+        }
+    }
+}
+
+fn require_rows(rows: usize, span: &Span) -> Result<f64, Error> {
+    require_length("rows in the unpenalized columns", rows, span.rows())?;
+    Ok(require_that(rows > 0, "the number of rows", "at least 1", rows as f64)?)
+}
+
+/// The kernel as the fit sees it: with the unpenalized columns projected out.
+impl Operator for Eigenbasis {
+    fn size(&self) -> usize {
+        self.span.rows()
+    }
+
+    fn apply(&self, block: &DMatrix<f64>) -> Result<DMatrix<f64>, eigenflow_numerics::Error> {
+        let coordinates = product(transposed(&self.vectors), block);
+        Ok(product(
+            &self.vectors,
+            &coordinates.map_with_location(|k, _, part| part * self.values[k] * self.size() as f64),
+        ))
+    }
+
+    fn diagonal(&self) -> Option<DVector<f64>> {
+        let mut diagonal = DVector::zeros(self.size());
+        for (vector, value) in self.vectors.column_iter().zip(&self.values) {
+            diagonal.cmpy(value * self.size() as f64, &vector, &vector, 1.0);
+        }
+        Some(diagonal)
+    }
+}
