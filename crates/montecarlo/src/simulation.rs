@@ -1,0 +1,165 @@
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use eigenflow_numerics::{
+    Progress, Spectrum, random_stream, require_memory, require_non_negative, require_that,
+};
+use rayon::prelude::*;
+
+use crate::design::{Population, most_rows};
+use crate::{Case, Error, Estimate, Estimator, averaged, plain};
+
+const MOST_MODES: f64 = 1e8;
+const MOST_DRAWS: f64 = 1e7;
+/// Beyond this condition number a fit keeps fewer than four digits.
+const MOST_RANGE: f64 = 1e12;
+
+/// How to simulate.
+#[derive(Clone, Debug, Default)]
+pub struct Simulation {
+    /// How a draw becomes a risk.
+    pub estimator: Estimator,
+    /// Selects the draws.
+    pub seed: u64,
+    /// If given, each case gets further draws until its standard error is this share of its mean.
+    pub precision: Option<f64>,
+    /// Hears of each draw.
+    pub progress: Progress,
+}
+
+impl Simulation {
+    /// The excess risk of each case.
+    ///
+    /// The cases are nested samples of the same draws and share one Gram matrix, so a whole curve
+    /// costs little more than its largest point, and its errors are correlated along it.
+    ///
+    /// # Errors
+    /// An infinite spectrum or one of over 10⁸ modes, a size of 0, fewer than 2 or more than 10⁷
+    /// draws, too little memory, [`Error::IllConditioned`], or cancellation.
+    pub fn run(
+        &self,
+        spectrum: &Spectrum,
+        noise_variance: f64,
+        cases: &[Case],
+    ) -> Result<Vec<Estimate>, Error> {
+        self.check(spectrum, cases)?;
+        let (eigenvalues, coefficients) = spectrum
+            .modes()
+            .map(|(eigenvalue, power)| (eigenvalue, (power / eigenvalue).sqrt()))
+            .unzip();
+        // Power that no feature carries is noise to the fit, and stays in the risk.
+        let unlearnable = spectrum.unlearnable_power();
+        let noise_variance =
+            require_non_negative("the noise variance", noise_variance)? + unlearnable;
+        let population = Population { eigenvalues, coefficients, noise_variance };
+
+        let mut risks = vec![Vec::new(); cases.len()];
+        let mut missing = cases.to_vec();
+        let mut first_stream = 0;
+        while let Some(draws) =
+            missing.iter().map(|case| case.draws).max().filter(|&draws| draws > 0)
+        {
+            for draw in self.draws(&population, &missing, first_stream, draws)? {
+                draw.into_iter().for_each(|(case, risk)| risks[case].push(risk + unlearnable));
+            }
+            first_stream += draws;
+            for (case, risks) in missing.iter_mut().zip(&risks) {
+                case.draws = self.further_draws(Estimate::of(risks))?;
+            }
+        }
+        Ok(risks.iter().map(|risks| Estimate::of(risks)).collect())
+    }
+
+    fn further_draws(&self, estimate: Estimate) -> Result<usize, Error> {
+        let allowed = self.precision.map_or(f64::INFINITY, |precision| precision * estimate.mean);
+        if self.precision.is_none() || estimate.std_error <= allowed {
+            return Ok(0);
+        }
+        let needed = (estimate.draws as f64 * (estimate.std_error / allowed).powi(2)).ceil();
+        require_that(
+            needed <= MOST_DRAWS,
+            "the number of draws that this precision needs",
+            "at most 1e7",
+            needed,
+        )?;
+        Ok((needed as usize).saturating_sub(estimate.draws).max(2))
+    }
+
+    /// For each draw, the risks of the cases that still want one, with their positions.
+    fn draws(
+        &self,
+        population: &Population,
+        cases: &[Case],
+        first_stream: usize,
+        draws: usize,
+    ) -> Result<Vec<Vec<(usize, f64)>>, Error> {
+        let (done, spare) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let draw = |index: usize| {
+            self.progress.report(
+                "simulating",
+                done.fetch_add(1, Ordering::Relaxed),
+                Some(draws),
+            )?;
+            let (positions, cases): (Vec<usize>, Vec<Case>) =
+                cases.iter().copied().enumerate().filter(|(_, case)| case.draws > index).unzip();
+            let mut generator = random_stream(self.seed, (first_stream + index) as u64);
+            let risks = match self.estimator {
+                Estimator::Averaged => averaged::risks(population, &cases, &mut generator)?,
+                Estimator::Plain => {
+                    let mut storage =
+                        spare.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
+                    let risks = plain::risks(population, &cases, &mut generator, &mut storage)?;
+                    spare
+                        .lock()
+                        .iter_mut()
+                        .for_each(|spare| spare.push(std::mem::take(&mut storage)));
+                    risks
+                }
+            };
+            Ok(positions.into_iter().zip(risks).collect())
+        };
+        // The first draws serve the largest cases, so they must be shared out one by one.
+        (0..draws).into_par_iter().with_max_len(1).map(draw).collect()
+    }
+
+    fn check(&self, spectrum: &Spectrum, cases: &[Case]) -> Result<(), Error> {
+        let modes = require_that(
+            spectrum.rank() <= MOST_MODES,
+            "the number of simulated modes",
+            "at most 1e8",
+            spectrum.rank(),
+        )?;
+        if let Some(precision) = self.precision {
+            require_that(
+                precision > 0.0 && precision < 1.0,
+                "the precision",
+                "between 0 and 1",
+                precision,
+            )?;
+        }
+        for &Case { size, filter, draws } in cases {
+            require_that(size > 0, "the sample size", "at least 1", size as f64)?;
+            require_that(
+                (2.0..=MOST_DRAWS).contains(&(draws as f64)),
+                "the number of draws",
+                "from 2 to 1e7",
+                draws as f64,
+            )?;
+            let range = spectrum.eigenvalue(1.0)
+                / (spectrum.eigenvalue(size as f64) + filter.time().recip());
+            if range > MOST_RANGE {
+                return Err(Error::IllConditioned { size, range });
+            }
+        }
+        let rows = most_rows(cases) as f64;
+        let side = rows.min(modes);
+        let each = match self.estimator {
+            Estimator::Averaged => rows * side + 16.0 * side * side,
+            Estimator::Plain => rows * modes + 6.0 * side * side,
+        };
+        Ok(require_memory(
+            "the simulation",
+            each * rayon::current_num_threads() as f64 + 2.0 * modes,
+        )?)
+    }
+}
