@@ -1,1 +1,23 @@
-//! The rbf and neural tangent kernels, and a finite ReLU network.
+//! Kernels: the rbf, the tangent kernel of an infinitely wide ReLU network, and a finite ReLU
+//! network with its own.
+//!
+//! The linear kernel needs no matrix; [`eigenflow_numerics::FeatureOperator`] applies it. Failures
+//! here are all bad arguments or lack of memory, so the crate returns [`eigenflow_numerics::Error`].
+//!
+//! ```
+//! use eigenflow_kernels::{Kernel, Points};
+//! use nalgebra::DMatrix;
+//!
+//! let points = Points::new(DMatrix::from_column_slice(2, 1, &[0.0, 1.0]))?;
+//! let matrix = Kernel::rbf(2.0)?.cross(&points, &points)?;
+//! assert_eq!(matrix[(0, 1)], (-2.0_f64).exp());
+//! # Ok::<(), eigenflow_numerics::Error>(())
+//! ```
+
+mod kernel;
+mod network;
+mod points;
+
+pub use kernel::Kernel;
+pub use network::{Descent, Layer, Network};
+pub use points::Points;

@@ -1,0 +1,103 @@
+use std::ops::Range;
+
+use eigenflow_numerics::dense::{View, product};
+use eigenflow_numerics::{Error, require_finite, require_length, require_that};
+use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
+
+/// |x|² + |z|² − 2x·z has lost six digits when it falls to this share of its terms.
+const CANCELLED: f64 = 1e-6;
+
+/// Rows of features, held relative to a centre so that distances stay accurate far from zero.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Points {
+    centred: DMatrix<f64>,
+    centre: Vec<f64>,
+    /// Each row's squared distance from the centre.
+    from_centre: Vec<f64>,
+    /// Each row's squared distance from zero.
+    pub(crate) from_zero: Vec<f64>,
+}
+
+impl Points {
+    /// Takes the rows of `features`, without a copy.
+    ///
+    /// # Errors
+    /// No rows or no columns, or a value that is not finite.
+    pub fn new(features: DMatrix<f64>) -> Result<Self, Error> {
+        require_that(!features.is_empty(), "the number of feature values", "at least 1", 0.0)?;
+        let centre = features.column_iter().map(|column| column.mean()).collect();
+        Self::around(centre, features)
+    }
+
+    /// Other rows in the same space, as [`Kernel::cross`](crate::Kernel::cross) needs them.
+    ///
+    /// # Errors
+    /// Another number of columns, or a value that is not finite.
+    pub fn others(&self, features: DMatrix<f64>) -> Result<Self, Error> {
+        require_length("features in the new rows", self.features(), features.ncols())?;
+        Self::around(self.centre.clone(), features)
+    }
+
+    fn around(centre: Vec<f64>, mut centred: DMatrix<f64>) -> Result<Self, Error> {
+        require_finite("the features", centred.as_slice())?;
+        let rows = centred.nrows();
+        let (mut from_centre, mut from_zero) = (vec![0.0; rows], vec![0.0; rows]);
+        for (column, middle) in centred.as_mut_slice().chunks_mut(rows.max(1)).zip(&centre) {
+            for ((value, from_centre), from_zero) in
+                column.iter_mut().zip(&mut from_centre).zip(&mut from_zero)
+            {
+                *from_zero += *value * *value;
+                *value -= middle;
+                *from_centre += *value * *value;
+            }
+        }
+        require_finite("the square of the features", &from_zero)?;
+        Ok(Self { centred, centre, from_centre, from_zero })
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.centred.nrows()
+    }
+
+    /// The number of columns.
+    pub fn features(&self) -> usize {
+        self.centred.ncols()
+    }
+
+    pub(crate) fn require_same_space(&self, other: &Self) -> Result<(), Error> {
+        let shared = self.centre.iter().zip(&other.centre).filter(|(a, b)| a == b).count();
+        require_length(
+            "columns with the training rows' centre (see Points::others)",
+            self.features().max(other.features()),
+            shared,
+        )
+    }
+
+    /// The squared distances between some of these rows and some of `other`. Identical rows get exactly 0.
+    pub(crate) fn squared_distances(
+        &self,
+        rows: Range<usize>,
+        other: &Self,
+        columns: Range<usize>,
+    ) -> DMatrix<f64> {
+        let mut block = product(
+            View::from(&self.centred).rows(rows.clone()),
+            View::from(&other.centred).rows(columns.clone()).t(),
+        );
+        for (column, j) in block.as_mut_slice().chunks_mut(rows.len()).zip(columns) {
+            for (entry, i) in column.iter_mut().zip(rows.clone()) {
+                let terms = self.from_centre[i] + other.from_centre[j];
+                *entry = terms - 2.0 * *entry;
+                if *entry < CANCELLED * terms {
+                    *entry =
+                        self.centred.row(i).zip_fold(&other.centred.row(j), 0.0, |sum, a, b| {
+                            sum + (a - b) * (a - b)
+                        });
+                }
+            }
+        }
+        block
+    }
+}

@@ -1,0 +1,103 @@
+//! The runs that share each pass over the kernel.
+
+use eigenflow_numerics::dense::{View, ViewMut, product, transposed, zeros};
+use eigenflow_numerics::{Krylov, Moments, Nodes, Operator, Probes, Span};
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use super::run::Run;
+use crate::Error;
+
+/// With the response and ten folds these fill 24 columns, a whole number of vector registers.
+const PROBES: usize = 13;
+/// Enough block steps for the test, and for the df of all but very long training.
+const PROBE_STEPS: usize = 24;
+
+/// The kernel beside a span, and the probes that estimate its spectrum there.
+pub struct Survey {
+    pub span: Span,
+    /// H U, for the basis U of the span.
+    pub image: DMatrix<f64>,
+    pub moments: Moments,
+    pub probes: Probes,
+    /// The probes take part in passes until they have made this many steps.
+    pub wanted_steps: usize,
+}
+
+impl Survey {
+    pub fn new(kernel: &dyn Operator, span: Span, seed: u64) -> Result<Self, Error> {
+        let rows = span.rows() as f64;
+        let image = if span.rank() > 0 {
+            kernel.apply_scaled(span.basis())?
+        } else {
+            zeros(span.rows(), 0)
+        };
+        let inside = product(transposed(span.basis()), &image);
+        let moments = Moments {
+            directions: span.directions() as f64,
+            trace: kernel.trace().map(|trace| trace / rows - inside.trace()),
+            trace_of_square: kernel.trace_of_square().map(|trace| {
+                trace / (rows * rows) - 2.0 * image.norm_squared() + inside.norm_squared()
+            }),
+        };
+        let probes = Probes::new(&span, PROBES, image.norm(), seed);
+        Ok(Self { span, image, moments, probes, wanted_steps: 0 })
+    }
+
+    /// Lets the probes join the passes from now on.
+    pub fn start(&mut self) {
+        self.wanted_steps = self.wanted_steps.max(PROBE_STEPS);
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.probes.steps() >= self.wanted_steps || self.probes.krylov.is_exhausted()
+    }
+
+    pub fn spectrum(&self) -> Result<Nodes, Error> {
+        Ok(self.probes.spectrum(&self.moments, usize::MAX)?)
+    }
+}
+
+/// One participant in a pass.
+pub enum Job<'a> {
+    Run(&'a mut Run, &'a Span),
+    Probes(&'a mut Probes, &'a Span),
+}
+
+impl Job<'_> {
+    fn krylov(&self) -> &Krylov {
+        match self {
+            Self::Run(run, _) => &run.krylov,
+            Self::Probes(probes, _) => &probes.krylov,
+        }
+    }
+}
+
+/// Advances every job by one step, with a single product by the kernel.
+pub fn pass(kernel: &dyn Operator, mut jobs: Vec<Job<'_>>) -> Result<(), Error> {
+    jobs.retain(|job| !job.krylov().is_exhausted());
+    if jobs.is_empty() {
+        return Ok(());
+    }
+    let mut columns = Vec::new();
+    let mut width = 0;
+    for job in &jobs {
+        columns.push(width..width + job.krylov().pending().shape().1);
+        width += job.krylov().pending().shape().1;
+    }
+    let mut block = zeros(kernel.size(), width);
+    for (job, columns) in jobs.iter().zip(&columns) {
+        ViewMut::from(&mut block).columns(columns.clone()).assign(job.krylov().pending());
+    }
+    let images = kernel.apply_scaled(&block)?;
+    jobs.into_par_iter().zip(columns).with_max_len(1).for_each(|(job, columns)| {
+        let image = View::from(&images).columns(columns).to_matrix();
+        match job {
+            Job::Run(run, span) => run.absorb(span, image),
+            Job::Probes(probes, span) => {
+                probes.krylov.absorb(image, &|vectors| drop(span.remove_from(vectors)))
+            }
+        }
+    });
+    Ok(())
+}

@@ -1,0 +1,56 @@
+use std::convert::Infallible;
+
+use eigenflow_numerics::search::{grid, lagrange_weights, lowest, minimum};
+
+/// The error is analytic within π/2 of the real axis of ln t. At this spacing, a polynomial through
+/// eight points gives it to about 1e-6.
+const SPACING: f64 = 0.3;
+const STENCIL: usize = 8;
+
+/// The cross-validated squared error along a training path.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Path {
+    /// Increasing times, evenly spaced in ln t. For ridge a time is 1/λ.
+    pub times: Vec<f64>,
+    /// The mean squared error at each.
+    pub errors: Vec<f64>,
+    /// The error before any training.
+    pub untrained: f64,
+}
+
+impl Path {
+    /// Times from where the `largest` eigenvalue has hardly begun to be fitted until `latest`.
+    pub(crate) fn times_until(largest: f64, latest: f64) -> Vec<f64> {
+        grid((0.01 / largest).ln(), latest.ln(), SPACING).into_iter().map(f64::exp).collect()
+    }
+
+    /// The error at any time, interpolated. Past the last time it stays as it is there.
+    pub fn error_at(&self, time: f64) -> f64 {
+        let (first, last) = (self.times[0], self.times[self.times.len() - 1]);
+        if time < first {
+            return self.untrained + (self.errors[0] - self.untrained) * time / first;
+        }
+        let end = (self.times.partition_point(|&at| at < time) + STENCIL / 2)
+            .max(STENCIL)
+            .min(self.times.len());
+        let near = end.saturating_sub(STENCIL)..end;
+        let points: Vec<f64> = self.times[near.clone()].iter().map(|at| at.ln()).collect();
+        let error: f64 = lagrange_weights(&points, time.min(last).ln())
+            .zip(&self.errors[near])
+            .map(|(weight, error)| weight * error)
+            .sum();
+        error.max(0.0)
+    }
+
+    /// The time of the lowest error, which is 0 if training never helps.
+    pub fn best_time(&self) -> f64 {
+        let best = lowest(&self.errors);
+        let around: Vec<f64> = self.times[best.saturating_sub(1)..self.times.len().min(best + 2)]
+            .iter()
+            .map(|at| at.ln())
+            .collect();
+        let Ok((log_time, error)) =
+            minimum::<Infallible>(&|log_time| Ok(self.error_at(log_time.exp())), &around);
+        if error < self.untrained { log_time.exp() } else { 0.0 }
+    }
+}
