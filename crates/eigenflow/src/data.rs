@@ -1,0 +1,149 @@
+//! The inputs of a fit, as named columns that may borrow their numbers.
+
+use std::borrow::Cow;
+
+use eigenflow_numerics::require_length;
+use nalgebra::{DMatrix, DVector};
+
+use crate::{Error, Gram};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Values<'a> {
+    /// Row i is at i · stride.
+    Numbers {
+        values: Cow<'a, [f64]>,
+        stride: usize,
+    },
+    Labels {
+        levels: Vec<String>,
+        codes: Vec<Option<u32>>,
+    },
+}
+
+/// A named column of numbers or of category labels.
+#[derive(Clone, Debug)]
+pub struct Column<'a> {
+    /// Its name, by which a model finds it in new data.
+    pub name: String,
+    pub(crate) values: Values<'a>,
+}
+
+impl<'a> Column<'a> {
+    /// A column of numbers, with NaN for a missing one.
+    pub fn numbers(name: impl Into<String>, values: impl Into<Cow<'a, [f64]>>) -> Self {
+        Self { name: name.into(), values: Values::Numbers { values: values.into(), stride: 1 } }
+    }
+
+    /// A categorical column: for each row a position in `levels`, or `None` if it is missing.
+    ///
+    /// # Errors
+    /// A code past the last level.
+    pub fn labels(
+        name: impl Into<String>,
+        levels: Vec<String>,
+        codes: Vec<Option<u32>>,
+    ) -> Result<Self, Error> {
+        let valid = codes.iter().flatten().all(|&code| (code as usize) < levels.len());
+        let column = Self { name: name.into(), values: Values::Labels { levels, codes } };
+        if valid { Ok(column) } else { Err(column.problem("has a code past its last level")) }
+    }
+
+    /// The columns x1, x2, … of a matrix that is stored row by row, without a copy.
+    pub fn of_rows(values: &'a [f64], columns: usize) -> Vec<Self> {
+        let column = |at: usize| Values::Numbers {
+            values: values.get(at..).unwrap_or_default().into(),
+            stride: columns,
+        };
+        (0..columns).map(|at| Self { name: format!("x{}", at + 1), values: column(at) }).collect()
+    }
+
+    /// The columns x1, x2, … of a matrix that is stored column by column, without a copy.
+    pub fn of_columns(values: &'a [f64], rows: usize) -> Vec<Self> {
+        (1..)
+            .zip(values.chunks(rows.max(1)))
+            .map(|(number, column)| Self::numbers(format!("x{number}"), column))
+            .collect()
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        match &self.values {
+            Values::Numbers { values, stride } => values.len().div_ceil(*stride),
+            Values::Labels { codes, .. } => codes.len(),
+        }
+    }
+
+    pub(crate) fn is_missing(&self, row: usize) -> bool {
+        match &self.values {
+            Values::Numbers { values, stride } => values[row * stride].is_nan(),
+            Values::Labels { codes, .. } => codes[row].is_none(),
+        }
+    }
+
+    /// The numbers in these `rows`.
+    pub(crate) fn gather(&self, rows: impl Iterator<Item = usize>) -> Result<DVector<f64>, Error> {
+        match &self.values {
+            Values::Numbers { values, stride } => {
+                Ok(rows.map(|row| values[row * stride]).collect::<Vec<_>>().into())
+            }
+            Values::Labels { .. } => Err(self.problem("must hold numbers, and holds text")),
+        }
+    }
+
+    pub(crate) fn problem(&self, problem: impl Into<String>) -> Error {
+        Error::Column { column: self.name.clone(), problem: problem.into() }
+    }
+}
+
+impl<'a> From<&'a DVector<f64>> for Column<'a> {
+    fn from(values: &'a DVector<f64>) -> Self {
+        Self::numbers("y", values.as_slice())
+    }
+}
+
+/// Everything known about some rows, except their targets.
+#[derive(Clone, Debug, Default)]
+pub struct Inputs<'a> {
+    /// The columns that the kernel is made from.
+    pub features: Vec<Column<'a>>,
+    /// Unpenalized columns, which are always at their least-squares optimum.
+    pub covariates: Vec<Column<'a>>,
+    /// The prediction before training.
+    pub offset: Option<Column<'a>>,
+    /// A kernel matrix in place of features. For new rows it is their kernel with the training rows.
+    pub gram: Option<Gram<'a>>,
+    /// The id of each row, by which a labelled kernel is joined.
+    pub ids: Option<Vec<String>>,
+}
+
+impl<'a> From<&'a DMatrix<f64>> for Inputs<'a> {
+    fn from(features: &'a DMatrix<f64>) -> Self {
+        Self {
+            features: Column::of_columns(features.as_slice(), features.nrows()),
+            ..Self::default()
+        }
+    }
+}
+
+impl<'a> Inputs<'a> {
+    pub(crate) fn columns(&self) -> impl Iterator<Item = &Column<'a>> {
+        self.features.iter().chain(&self.covariates).chain(&self.offset)
+    }
+
+    /// The number of rows, on which these inputs and the `targets` must all agree.
+    pub(crate) fn rows(&self, targets: &[Column<'_>]) -> Result<usize, Error> {
+        let first = self.columns().next().map(Column::rows).or(targets.first().map(Column::rows));
+        let rows = first
+            .or(self.ids.as_ref().map(Vec::len))
+            .or(self.gram.as_ref().map(|gram| gram.rows))
+            .unwrap_or(0);
+        require_length("ids", rows, self.ids.as_ref().map_or(rows, Vec::len))?;
+        match self.columns().chain(targets).find(|column| column.rows() != rows) {
+            Some(column) => {
+                Err(column
+                    .problem(format!("has {} rows where the others have {rows}", column.rows())))
+            }
+            None => Ok(rows),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+use std::path::PathBuf;
+
+/// What can go wrong in fitting, predicting, or storing a model.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A bad argument or a numerical failure, from any solver.
+    #[error(transparent)]
+    Numerics(#[from] eigenflow_numerics::Error),
+    /// A bad filter.
+    #[error(transparent)]
+    Filter(eigenflow_filters::Error),
+    /// Inference could not go on.
+    #[error(transparent)]
+    Inference(eigenflow_reml::Error),
+    /// A learning curve could not be computed.
+    #[error(transparent)]
+    Theory(eigenflow_de::Error),
+    /// A simulation could not be run.
+    #[error(transparent)]
+    Simulation(eigenflow_montecarlo::Error),
+    /// One of several targets failed.
+    #[error("target {target}: {cause}")]
+    Target {
+        /// Its name.
+        target: String,
+        /// The failure.
+        cause: Box<Error>,
+    },
+    /// A column cannot serve in its role.
+    #[error("column {column:?} {problem}")]
+    Column {
+        /// Its name.
+        column: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// Settings or inputs that do not go together.
+    #[error("{0}")]
+    Unsupported(&'static str),
+    /// No feature varies.
+    #[error("there is no feature to fit with: none was given, or all are constant")]
+    NoFeatures,
+    /// Too few rows are left.
+    #[error("only {rows} usable row(s), and a fit needs at least {needed}")]
+    TooFewRows {
+        /// The rows left.
+        rows: usize,
+        /// The rows needed.
+        needed: usize,
+    },
+    /// Dropping the rows with missing cells would lose more than half.
+    #[error(
+        "{dropped} of {rows} rows have missing cells, most of them in {worst}; leave those columns out, or impute means"
+    )]
+    MostRowsMissing {
+        /// The rows that would go.
+        dropped: usize,
+        /// The rows that have a target.
+        rows: usize,
+        /// The worst columns, with their counts.
+        worst: String,
+    },
+    /// Ids that a labelled kernel lacks.
+    #[error("{count} id(s) are not among the kernel's {side} labels: {examples}")]
+    Unmatched {
+        /// How many.
+        count: usize,
+        /// `"row"` or `"column"`.
+        side: &'static str,
+        /// The first few.
+        examples: String,
+    },
+    /// An id names two rows.
+    #[error(
+        "the id {0:?} stands more than once; replicates defeat leave-one-out, so average them first"
+    )]
+    RepeatedId(String),
+    /// An interval needs more left-out residuals than the model has.
+    #[error(
+        "a {level} interval needs at least {needed} left-out residuals, and the model has {found}"
+    )]
+    TooFewResiduals {
+        /// The coverage that was asked for.
+        level: f64,
+        /// The residuals that it needs.
+        needed: usize,
+        /// Those that the model has.
+        found: usize,
+    },
+    /// A network's loss blew up.
+    #[error("descent diverged at step {step} with the learning rate {rate}; try {usable:.3e}")]
+    Diverged {
+        /// The step.
+        step: u64,
+        /// The rate.
+        rate: f64,
+        /// A smaller one.
+        usable: f64,
+    },
+    /// Training would take more steps than the limit.
+    #[error(
+        "training would take {steps:.3e} steps, over the limit of a million; raise the learning rate (REML allows up to {limit:.3e}) or give the step count"
+    )]
+    TooManySteps {
+        /// The steps that the stopping rule chose.
+        steps: f64,
+        /// The largest rate that REML can use.
+        limit: f64,
+    },
+    /// Bytes that do not begin as a model file does.
+    #[error("this is not an eigenflow model file")]
+    NotAModel,
+    /// A model file that ends early or whose checksum is wrong.
+    #[error("the model file is truncated or damaged")]
+    DamagedModel,
+    /// A model file from a later release.
+    #[error(
+        "the model file has format version {found}, which is newer than this release's {supported}; upgrade eigenflow"
+    )]
+    NewerModel {
+        /// The file's version.
+        found: u32,
+        /// The newest version that this release reads.
+        supported: u32,
+    },
+    /// A file could not be read or written.
+    #[error("{}: {cause}", path.display())]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// The system's error.
+        cause: std::io::Error,
+    },
+}
+
+/// A numerical failure has one variant, whichever solver met it.
+macro_rules! from_solver {
+    ($($solver:ident => $variant:ident),*) => {$(
+        impl From<$solver::Error> for Error {
+            fn from(error: $solver::Error) -> Self {
+                match error {
+                    $solver::Error::Numerics(error) => Self::Numerics(error),
+                    error => Self::$variant(error),
+                }
+            }
+        }
+    )*};
+}
+
+from_solver!(eigenflow_filters => Filter, eigenflow_reml => Inference, eigenflow_de => Theory, eigenflow_montecarlo => Simulation);

@@ -1,0 +1,169 @@
+//! Supplied kernel matrices, and their join with the rows of a table.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use eigenflow_numerics::dense::{View, times};
+use eigenflow_numerics::{SymmetricMatrix, require_finite, require_length, require_memory};
+use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// A kernel matrix K, not K/n: square for training, and new rows by training rows for prediction.
+#[derive(Clone, Debug)]
+pub struct Gram<'a> {
+    /// The entries, column by column.
+    pub values: Cow<'a, [f64]>,
+    /// The number of rows.
+    pub rows: usize,
+    /// The number of columns.
+    pub columns: usize,
+    /// The id of each row. Without labels, or without ids to join them to, rows go by position.
+    pub row_labels: Option<Vec<String>>,
+    /// The id of each column.
+    pub column_labels: Option<Vec<String>>,
+}
+
+impl<'a> From<&'a DMatrix<f64>> for Gram<'a> {
+    fn from(matrix: &'a DMatrix<f64>) -> Self {
+        Self {
+            values: matrix.as_slice().into(),
+            rows: matrix.nrows(),
+            columns: matrix.ncols(),
+            row_labels: None,
+            column_labels: None,
+        }
+    }
+}
+
+/// Where the training rows stood in their kernel, so that a cross-kernel can be read the same way.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Placement {
+    size: usize,
+    columns: Vec<usize>,
+    ids: Option<Vec<String>>,
+}
+
+/// The position of each label.
+pub(crate) fn index(labels: &[String]) -> Result<HashMap<&str, usize>, Error> {
+    let mut positions = HashMap::with_capacity(labels.len());
+    match labels
+        .iter()
+        .enumerate()
+        .find(|&(at, label)| positions.insert(label.as_str(), at).is_some())
+    {
+        Some((_, repeated)) => Err(Error::RepeatedId(repeated.clone())),
+        None => Ok(positions),
+    }
+}
+
+fn locate(ids: &[String], labels: &[String], side: &'static str) -> Result<Vec<usize>, Error> {
+    let positions = index(labels)?;
+    let unmatched: Vec<&str> =
+        ids.iter().map(String::as_str).filter(|id| !positions.contains_key(id)).collect();
+    if !unmatched.is_empty() {
+        return Err(Error::Unmatched {
+            count: unmatched.len(),
+            side,
+            examples: unmatched[..unmatched.len().min(5)].join(", "),
+        });
+    }
+    Ok(ids.iter().map(|id| positions[id.as_str()]).collect())
+}
+
+impl Gram<'_> {
+    fn check(&self) -> Result<(), Error> {
+        require_length(
+            "entries in the kernel",
+            self.rows.saturating_mul(self.columns),
+            self.values.len(),
+        )?;
+        require_length(
+            "row labels",
+            self.rows,
+            self.row_labels.as_ref().map_or(self.rows, Vec::len),
+        )?;
+        Ok(require_length(
+            "column labels",
+            self.columns,
+            self.column_labels.as_ref().map_or(self.columns, Vec::len),
+        )?)
+    }
+
+    /// The kernel among the used `rows` of a table of `total` rows with these `ids`.
+    pub(crate) fn training(
+        &self,
+        ids: Option<&[String]>,
+        total: usize,
+        rows: &[usize],
+    ) -> Result<(SymmetricMatrix<'_>, Placement), Error> {
+        self.check()?;
+        require_length("columns in a square kernel", self.rows, self.columns)?;
+        let pick =
+            |names: &[String]| rows.iter().map(|&row| names[row].clone()).collect::<Vec<_>>();
+        let (across, down) = (self.column_labels.as_ref(), self.row_labels.as_ref());
+        let (at_rows, at_columns) = match (ids, down.or(across), across.or(down)) {
+            (Some(ids), Some(down), Some(across)) => {
+                (locate(&pick(ids), down, "row")?, locate(&pick(ids), across, "column")?)
+            }
+            _ => {
+                require_length(
+                    "rows in the kernel, one for each row of the table",
+                    total,
+                    self.rows,
+                )?;
+                (rows.to_vec(), rows.to_vec())
+            }
+        };
+        let whole = [&at_rows, &at_columns]
+            .iter()
+            .all(|positions| positions.iter().copied().eq(0..self.rows));
+        let values = if whole {
+            Cow::Borrowed(&*self.values)
+        } else {
+            require_memory("the kernel of the used rows", (rows.len() as f64).powi(2))?;
+            let mut subset = Vec::with_capacity(rows.len() * rows.len());
+            at_columns.iter().for_each(|column| {
+                subset.extend(at_rows.iter().map(|row| self.values[column * self.rows + row]))
+            });
+            subset.into()
+        };
+        let ids = ids.or(down.or(across).map(Vec::as_slice)).map(pick);
+        Ok((
+            SymmetricMatrix::from_values(rows.len(), values)?,
+            Placement { size: self.columns, columns: at_columns, ids },
+        ))
+    }
+
+    /// This cross-kernel times the `weights` of the training rows, for `total` new rows with these `ids`.
+    pub(crate) fn predict(
+        &self,
+        ids: Option<&[String]>,
+        total: usize,
+        placement: &Placement,
+        weights: &DVector<f64>,
+    ) -> Result<DVector<f64>, Error> {
+        self.check()?;
+        require_finite("the cross-kernel", &self.values)?;
+        let columns = match (&placement.ids, &self.column_labels) {
+            (Some(ids), Some(labels)) => locate(ids, labels, "column")?,
+            _ => {
+                require_length(
+                    "columns in the cross-kernel, one for each in the training kernel",
+                    placement.size,
+                    self.columns,
+                )?;
+                placement.columns.clone()
+            }
+        };
+        let mut spread = DVector::zeros(self.columns);
+        columns.iter().zip(weights).for_each(|(&column, &weight)| spread[column] = weight);
+        let by_position = times(View::new(&self.values, self.rows, self.columns), &spread);
+        if let (Some(ids), Some(labels)) = (ids, &self.row_labels) {
+            return Ok(by_position.select_rows(&locate(ids, labels, "row")?));
+        }
+        require_length("rows in the cross-kernel, one for each new row", total, self.rows)?;
+        Ok(by_position)
+    }
+}

@@ -1,0 +1,284 @@
+use std::sync::Arc;
+
+use eigenflow_kernels::{Kernel, Network, Points};
+use eigenflow_numerics::dense::times;
+use eigenflow_numerics::{Progress, require_finite, require_that};
+use eigenflow_reml::Analysis;
+use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
+
+use crate::encoding::{Encoding, Scaling};
+use crate::gram::Placement;
+use crate::{Column, Error, Inputs};
+
+/// Cells of one column that a model could not use as they were.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Substitution {
+    /// The column.
+    pub column: String,
+    /// How many were missing, and took the training mean.
+    pub missing: usize,
+    /// How many held a category that training never saw. In a feature such a category has no
+    /// effect of its own, and in a covariate it takes the mean effect.
+    pub unseen: usize,
+}
+
+/// One prediction for each input row.
+#[derive(Clone, Debug)]
+pub struct Predictions {
+    /// The predictions.
+    pub values: DVector<f64>,
+    /// What was done about unusable cells.
+    pub substitutions: Vec<Substitution>,
+}
+
+impl Predictions {
+    /// The mean squared error over the rows that have a target.
+    ///
+    /// # Errors
+    /// A target of another length, of text, or without any finite number.
+    pub fn mse(&self, target: &Column<'_>) -> Result<f64, Error> {
+        eigenflow_numerics::require_length(
+            "rows in the test target",
+            self.values.len(),
+            target.rows(),
+        )?;
+        let errors = target.gather(0..target.rows())? - &self.values;
+        let squares: Vec<f64> =
+            errors.iter().filter(|error| !error.is_nan()).map(|error| error * error).collect();
+        let mse = squares.iter().sum::<f64>() / squares.len() as f64;
+        if mse.is_finite() {
+            Ok(mse)
+        } else {
+            Err(target.problem("has no values to test on, or an infinite one"))
+        }
+    }
+}
+
+/// All that is learned from the training rows before any fitting.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Preprocessing {
+    features: Encoding,
+    covariates: Encoding,
+    offset: Encoding,
+    intercept: bool,
+}
+
+/// Some rows, as the solvers take them.
+pub(crate) struct Design {
+    pub features: DMatrix<f64>,
+    /// The intercept, if any, and then the covariates.
+    pub unpenalized: DMatrix<f64>,
+    pub offset: Option<DVector<f64>>,
+    substitutions: Vec<Substitution>,
+}
+
+impl Preprocessing {
+    /// Also returns the names of the constant features.
+    pub fn learn(
+        inputs: &Inputs<'_>,
+        rows: &[usize],
+        scaling: Scaling,
+        intercept: bool,
+    ) -> Result<(Self, Vec<String>), Error> {
+        let (features, constant) = Encoding::learn(&inputs.features, rows, scaling)?;
+        if features.width() == 0 && inputs.gram.is_none() {
+            return Err(Error::NoFeatures);
+        }
+        // An offset of text is refused here, before it could become indicators.
+        inputs.offset.iter().try_for_each(|offset| offset.gather(0..0).map(drop))?;
+        let as_given = |columns| {
+            Encoding::learn(columns, rows, Scaling::Raw { drop_constant: false })
+                .map(|(encoding, _)| encoding)
+        };
+        Ok((
+            Self {
+                features,
+                covariates: as_given(&inputs.covariates)?,
+                offset: as_given(inputs.offset.as_slice())?,
+                intercept,
+            },
+            constant,
+        ))
+    }
+
+    pub fn apply(&self, inputs: &Inputs<'_>, rows: &[usize]) -> Result<Design, Error> {
+        let (features, in_features) = self.features.encode(&inputs.features, rows, false)?;
+        let (covariates, in_covariates) = self.covariates.encode(&inputs.covariates, rows, true)?;
+        let (offset, in_offset) = self.offset.encode(inputs.offset.as_slice(), rows, true)?;
+        Ok(Design {
+            features,
+            unpenalized: covariates.insert_columns(0, self.intercept.into(), 1.0),
+            offset: offset.column_iter().next().map(|offset| offset.into_owned()),
+            substitutions: [in_features, in_covariates, in_offset].concat(),
+        })
+    }
+
+    pub fn categorical(&self) -> Vec<(String, usize)> {
+        let sources = self.features.sources().chain(self.covariates.sources());
+        sources.filter_map(|(name, levels)| Some((name.to_owned(), levels?))).collect()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Predictor {
+    Linear,
+    Kernel(Kernel, Arc<Points>),
+    Supplied(Placement),
+    /// A network of the standardized target, with the target's mean and standard deviation.
+    Network(Network, f64, f64),
+}
+
+/// A fitted model with its own preprocessing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Model {
+    target: String,
+    preprocessing: Preprocessing,
+    predictor: Predictor,
+    weights: DVector<f64>,
+    unpenalized: DVector<f64>,
+    /// The sizes of the left-out residuals, in increasing order.
+    residuals: Vec<f64>,
+}
+
+impl Model {
+    pub(crate) fn new(target: String, preprocessing: Preprocessing, predictor: Predictor) -> Self {
+        Self {
+            target,
+            preprocessing,
+            predictor,
+            weights: DVector::zeros(0),
+            unpenalized: DVector::zeros(0),
+            residuals: Vec::new(),
+        }
+    }
+
+    pub(crate) fn completed(self, analysis: &Analysis) -> Self {
+        let mut residuals: Vec<f64> = analysis
+            .cv
+            .iter()
+            .flat_map(|cv| cv.residuals.iter())
+            .map(|residual| residual.abs())
+            .collect();
+        residuals.sort_unstable_by(f64::total_cmp);
+        Self {
+            weights: analysis.fit.weights.clone(),
+            unpenalized: analysis.fit.unpenalized.clone(),
+            residuals,
+            ..self
+        }
+    }
+
+    /// The name of the target.
+    pub fn target(&self) -> &str {
+        &self.target
+    }
+
+    /// The feature columns that it needs.
+    pub fn features(&self) -> Vec<&str> {
+        self.preprocessing.features.sources().map(|(name, _)| name).collect()
+    }
+
+    /// The covariate columns that it needs.
+    pub fn covariates(&self) -> Vec<&str> {
+        self.preprocessing.covariates.sources().map(|(name, _)| name).collect()
+    }
+
+    /// The offset column that it needs.
+    pub fn offset(&self) -> Option<&str> {
+        self.preprocessing.offset.sources().map(|(name, _)| name).next()
+    }
+
+    /// Which of those columns are categorical.
+    pub fn categorical(&self) -> Vec<String> {
+        self.preprocessing.categorical().into_iter().map(|(name, _)| name).collect()
+    }
+
+    /// Whether it was fitted on a supplied kernel, and so predicts from a cross-kernel.
+    pub fn needs_gram(&self) -> bool {
+        matches!(self.predictor, Predictor::Supplied(_))
+    }
+
+    /// Each linear term's name, its coefficient in the table's own units, and its centre.
+    fn linear_terms(&self) -> impl Iterator<Item = (String, f64, f64)> {
+        let Preprocessing { features, covariates, intercept, .. } = &self.preprocessing;
+        let features = features
+            .terms()
+            .zip(&self.weights)
+            .take_while(|_| matches!(self.predictor, Predictor::Linear));
+        let covariates = covariates.terms().zip(self.unpenalized.iter().skip((*intercept).into()));
+        features
+            .chain(covariates)
+            .map(|((name, centre, scale), weight)| (name, weight / scale, centre))
+    }
+
+    /// The coefficients in the table's own units: of the features if the kernel is linear, and then
+    /// of the covariates. An indicator is named `column=level`.
+    pub fn coefficients(&self) -> Vec<(String, f64)> {
+        self.linear_terms().map(|(name, coefficient, _)| (name, coefficient)).collect()
+    }
+
+    /// The constant that goes with the [coefficients](Self::coefficients).
+    pub fn intercept(&self) -> f64 {
+        let fitted = if self.preprocessing.intercept { self.unpenalized[0] } else { 0.0 };
+        fitted
+            - self.linear_terms().map(|(_, coefficient, centre)| coefficient * centre).sum::<f64>()
+    }
+
+    /// Predicts each row of `inputs`, whose columns are matched by name.
+    ///
+    /// # Errors
+    /// An absent column, one of another kind than in training, an infinite value, or a cross-kernel
+    /// that does not match.
+    pub fn predict(&self, inputs: &Inputs<'_>) -> Result<Predictions, Error> {
+        self.predict_watched(inputs, &Progress::default())
+    }
+
+    /// [`Self::predict`], with an observer that can cancel it.
+    pub fn predict_watched(
+        &self,
+        inputs: &Inputs<'_>,
+        progress: &Progress,
+    ) -> Result<Predictions, Error> {
+        let rows: Vec<usize> = (0..inputs.rows(&[])?).collect();
+        let Design { features, unpenalized, offset, substitutions } =
+            self.preprocessing.apply(inputs, &rows)?;
+        let mut values = match &self.predictor {
+            Predictor::Linear => times(&features, &self.weights),
+            Predictor::Kernel(kernel, training) => {
+                kernel.predict(&training.others(features)?, training, &self.weights, progress)?
+            }
+            Predictor::Supplied(placement) => {
+                let gram = inputs.gram.as_ref().ok_or(Error::Unsupported(
+                    "this model needs the kernel between the new rows and the training rows",
+                ))?;
+                gram.predict(inputs.ids.as_deref(), rows.len(), placement, &self.weights)?
+            }
+            Predictor::Network(network, mean, deviation) => {
+                (network.predict(&features)? * *deviation).add_scalar(*mean)
+            }
+        };
+        values += times(&unpenalized, &self.unpenalized);
+        offset.iter().for_each(|offset| values += offset);
+        require_finite("the prediction", values.as_slice())?;
+        Ok(Predictions { values, substitutions })
+    }
+
+    /// The half-width of an interval around each prediction that holds a new target with
+    /// probability `level`: the ⌈(n + 1) · level⌉-th smallest of the n left-out residuals.
+    ///
+    /// The coverage is on average over rows like the training rows, not at each one.
+    ///
+    /// # Errors
+    /// A level outside (0, 1), or too few residuals. A fit that did not cross-validate has none.
+    pub fn interval(&self, level: f64) -> Result<f64, Error> {
+        require_that(level > 0.0 && level < 1.0, "the interval's level", "between 0 and 1", level)?;
+        let found = self.residuals.len();
+        let rank = ((found + 1) as f64 * level).ceil() as usize;
+        self.residuals.get(rank - 1).copied().ok_or(Error::TooFewResiduals {
+            level,
+            needed: (level / (1.0 - level) - 1e-9).ceil() as usize,
+            found,
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! The model file.
+//!
+//! It is a line of text that names it, a format version and a CRC-32 as little-endian 32-bit
+//! numbers, and then the models in postcard's encoding. That encoding follows the order of the
+//! fields, so any change to a stored type needs a new version and a migration.
+
+use std::io::Write;
+use std::path::Path;
+
+use crate::{Error, Model};
+
+const SIGNATURE: &[u8] = b"eigenflow model\n";
+const VERSION: u32 = 1;
+
+/// The contents of a model file that holds these `models`, one for each target.
+///
+/// # Errors
+/// None is known; the encoder's signature allows one.
+pub fn to_bytes(models: &[&Model]) -> Result<Vec<u8>, Error> {
+    let body_start = SIGNATURE.len() + 8;
+    let header = [SIGNATURE, &VERSION.to_le_bytes(), &[0; 4]].concat();
+    let mut bytes = postcard::to_io(models, header).map_err(|_| Error::DamagedModel)?;
+    let checksum = crc32fast::hash(&bytes[body_start..]);
+    bytes[body_start - 4..body_start].copy_from_slice(&checksum.to_le_bytes());
+    Ok(bytes)
+}
+
+/// The models in the contents of a model file.
+///
+/// # Errors
+/// [`Error::NotAModel`], [`Error::NewerModel`] or [`Error::DamagedModel`].
+pub fn from_bytes(bytes: &[u8]) -> Result<Vec<Model>, Error> {
+    let rest = bytes.strip_prefix(SIGNATURE).ok_or(if SIGNATURE.starts_with(bytes) {
+        Error::DamagedModel
+    } else {
+        Error::NotAModel
+    })?;
+    let (version, rest) = rest.split_first_chunk().ok_or(Error::DamagedModel)?;
+    let found = u32::from_le_bytes(*version);
+    if found > VERSION {
+        return Err(Error::NewerModel { found, supported: VERSION });
+    }
+    let (checksum, body) = rest.split_first_chunk().ok_or(Error::DamagedModel)?;
+    if found != VERSION || u32::from_le_bytes(*checksum) != crc32fast::hash(body) {
+        return Err(Error::DamagedModel);
+    }
+    postcard::from_bytes(body).map_err(|_| Error::DamagedModel)
+}
+
+/// Writes a model file, [atomically](write_atomically).
+pub fn save(path: &Path, models: &[&Model]) -> Result<(), Error> {
+    write_atomically(path, &to_bytes(models)?)
+}
+
+/// Reads a model file. See [`from_bytes`].
+pub fn load(path: &Path) -> Result<Vec<Model>, Error> {
+    from_bytes(&std::fs::read(path).map_err(|cause| Error::Io { path: path.into(), cause })?)
+}
+
+/// Replaces the file at `path` in one step, so that a crash or a full disk leaves an earlier one whole.
+///
+/// A symbolic link is followed, and an earlier file's permissions are kept. A device or a pipe is
+/// simply written to.
+///
+/// # Errors
+/// [`Error::Io`].
+pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<(), Error> {
+    let write = || {
+        let earlier = std::fs::metadata(path).ok();
+        if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
+            return std::fs::write(path, contents);
+        }
+        let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        // Made like any other file, where the default would be readable by its owner alone.
+        let mut file = tempfile::Builder::new()
+            .make_in(target.parent().unwrap_or(&target), |name| std::fs::File::create_new(name))?;
+        if let Some(earlier) = earlier {
+            file.as_file().set_permissions(earlier.permissions())?;
+        }
+        file.as_file_mut().write_all(contents)?;
+        file.as_file().sync_all()?;
+        file.persist(&target).map(drop).map_err(|failure| failure.error)
+    };
+    write().map_err(|cause| Error::Io { path: path.into(), cause })
+}

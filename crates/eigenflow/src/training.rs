@@ -1,0 +1,231 @@
+//! A real network, trained for as long as its own tangent kernel says.
+
+use eigenflow_filters::{Decomposition, Eigenbasis, Family, Filter, Response};
+use eigenflow_kernels::{Descent, Network};
+use eigenflow_numerics::dense::times;
+use eigenflow_numerics::search::grid;
+use eigenflow_numerics::{Progress, Span, SymmetricMatrix};
+use eigenflow_reml::{Plan, Stop, Tails, analyze};
+use nalgebra::{DMatrix, DVector};
+
+use crate::encoding::Scaling;
+use crate::model::{Predictor, Preprocessing};
+use crate::rows::gaps;
+use crate::{Column, Error, Fitted, Inputs, Missing, Model, Predictions, Usage, gram};
+
+const MOST_STEPS: f64 = 1e6;
+/// A stable descent never lets the loss grow to this multiple of where it began.
+const DIVERGED: f64 = 100.0;
+
+/// How to train a ReLU network by full-batch descent.
+///
+/// The features and the target are standardized, and all results are in the target's own units.
+#[derive(Clone, Debug)]
+pub struct Training {
+    /// The units in each hidden layer.
+    pub width: usize,
+    /// The number of hidden layers.
+    pub depth: usize,
+    /// The learning rate, for the loss (1/2n)‖f − y‖².
+    pub rate: f64,
+    /// How to choose the step count.
+    pub stop: Stop,
+    /// What the test may assume of the noise.
+    pub tails: Tails,
+    /// Cross-validate whatever the stopping rule, as prediction intervals need.
+    pub always_cross_validate: bool,
+    /// Carries the curves on to this step, if it is past the chosen one.
+    pub continue_to: u64,
+    /// What to do about missing cells.
+    pub missing: Missing,
+    /// Selects the initial weights.
+    pub seed: u64,
+    /// Hears of each step, and can cancel.
+    pub progress: Progress,
+}
+
+impl Default for Training {
+    fn default() -> Self {
+        Self {
+            width: 500,
+            depth: 2,
+            rate: 0.01,
+            stop: Stop::default(),
+            tails: Tails::default(),
+            always_cross_validate: false,
+            continue_to: 0,
+            missing: Missing::default(),
+            seed: 0,
+            progress: Progress::default(),
+        }
+    }
+}
+
+/// The mean squared errors of the network and of its kernel's flow at one step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Checkpoint {
+    /// The number of steps taken.
+    pub step: u64,
+    /// The network's error on the training rows.
+    pub network_train: f64,
+    /// The flow's.
+    pub kernel_train: f64,
+    /// The network's error on the test rows, if there are any.
+    pub network_test: Option<f64>,
+    /// The flow's.
+    pub kernel_test: Option<f64>,
+}
+
+/// The result of [`Training::run`].
+#[derive(Clone, Debug)]
+pub struct Trained {
+    /// The network at the chosen step, with the analysis of its initial tangent kernel.
+    pub fitted: Fitted,
+    /// The curves, at steps that are evenly spaced in their logarithm, and at the chosen one.
+    pub curves: Vec<Checkpoint>,
+    /// The distance between the network's fit and the flow's at the chosen step, as a share of how
+    /// far the flow has moved.
+    pub departure: f64,
+}
+
+/// Held-out rows, with what the kernel's flow needs to predict them.
+struct TestSet<'a> {
+    features: DMatrix<f64>,
+    target: &'a Column<'a>,
+    initial: DVector<f64>,
+    cross: DMatrix<f64>,
+}
+
+impl Training {
+    /// Initializes the network, tests for signal, chooses the step count and trains.
+    ///
+    /// # Errors
+    /// Covariates, an offset or a supplied kernel; a rate too large for the kernel or for the
+    /// network; over a million steps; and those of [`Regression::fit_each`](crate::Regression::fit_each).
+    pub fn run(
+        &self,
+        inputs: &Inputs<'_>,
+        target: &Column<'_>,
+        test: Option<(&Inputs<'_>, &Column<'_>)>,
+    ) -> Result<Trained, Error> {
+        if inputs.columns().count() > inputs.features.len() || inputs.gram.is_some() {
+            return Err(Error::Unsupported(
+                "a network takes features only: no covariates, offset or supplied kernel",
+            ));
+        }
+        gram::index(inputs.ids.as_deref().unwrap_or_default())?;
+        let usage = Usage::select(
+            inputs,
+            &gaps(inputs, inputs.rows(std::slice::from_ref(target))?),
+            target,
+            self.missing,
+        )?;
+        let (preprocessing, constant) =
+            Preprocessing::learn(inputs, &usage.rows, Scaling::Standard, false)?;
+        let features = preprocessing.apply(inputs, &usage.rows)?.features;
+        let response = Response::new(target.gather(usage.rows.iter().copied())?)?;
+        let values = response.values().clone();
+        if Span::intercept(values.len()).residual(&values).norm() == 0.0 {
+            return Err(eigenflow_reml::Error::ConstantResponse.into());
+        }
+        let (mean, deviation) = (values.mean(), values.variance().sqrt());
+        let in_units = |outputs: DVector<f64>| (outputs * deviation).add_scalar(mean);
+
+        let network = Network::new(features.ncols(), self.width, self.depth, self.seed)?;
+        let initial = in_units(network.predict(&features)?);
+        self.progress.report("decomposing", 0, None)?;
+        let kernel = network.tangent_kernel(&features, &features)?;
+        let basis =
+            Eigenbasis::of_kernel(&SymmetricMatrix::new(&kernel)?, Span::empty(values.len()))?;
+        let mut problem = Decomposition::in_basis(basis, response.with_offset(initial.clone())?)?;
+        let plan = Plan {
+            family: Family::Descent { rate: self.rate },
+            stop: self.stop,
+            tails: self.tails,
+            always_cross_validate: self.always_cross_validate,
+            centre_test: true,
+        };
+        let analysis = analyze(&mut problem, &plan)?;
+        let last = analysis.fit.filter.value().max(self.continue_to as f64);
+        let limit = analysis.spectrum.largest().recip();
+        if last > MOST_STEPS {
+            return Err(Error::TooManySteps { steps: last, limit });
+        }
+        let test = test.map(|(inputs, target)| {
+            let rows: Vec<usize> = (0..inputs.rows(&[])?).collect();
+            let new = preprocessing.apply(inputs, &rows)?.features;
+            Ok::<_, Error>(TestSet {
+                initial: in_units(network.predict(&new)?),
+                cross: network.tangent_kernel(&new, &features)?,
+                features: new,
+                target,
+            })
+        });
+        let test = test.transpose()?;
+
+        let chosen = analysis.fit.filter.value() as u64;
+        let mut chosen_state = (network.clone(), 0.0);
+        let mut descent =
+            Descent::new(network, &features, values.add_scalar(-mean) / deviation, self.rate)?;
+        let mse = |fitted: &DVector<f64>| (fitted - &values).norm_squared() / values.len() as f64;
+        let (mut curves, mut taken) = (Vec::new(), 0);
+        for step in checkpoints(chosen, last as u64) {
+            while taken < step {
+                self.progress.report("training", taken as usize, Some(last as usize))?;
+                descent.step();
+                taken += 1;
+                let growth = mse(&in_units(descent.fitted())) / mse(&initial);
+                if growth.is_nan() || growth > DIVERGED {
+                    return Err(Error::Diverged {
+                        step: taken,
+                        rate: self.rate,
+                        usable: 0.25 * self.rate.min(limit),
+                    });
+                }
+            }
+            let (fitted, flow) =
+                (in_units(descent.fitted()), problem.fit(Filter::flow(self.rate * step as f64)?)?);
+            if step == chosen && step > 0 {
+                chosen_state = (
+                    descent.network().clone(),
+                    (&fitted - &flow.fitted).norm() / (&flow.fitted - &initial).norm(),
+                );
+            }
+            let mut point = Checkpoint {
+                step,
+                network_train: mse(&fitted),
+                kernel_train: mse(&flow.fitted),
+                network_test: None,
+                kernel_test: None,
+            };
+            if let Some(test) = &test {
+                let error =
+                    |values| Predictions { values, substitutions: Vec::new() }.mse(test.target);
+                point.network_test =
+                    Some(error(in_units(descent.network().predict(&test.features)?))?);
+                point.kernel_test = Some(error(times(&test.cross, &flow.weights) + &test.initial)?);
+            }
+            curves.push(point);
+        }
+
+        let (network, departure) = chosen_state;
+        let usage = Usage { constant, categorical: preprocessing.categorical(), ..usage };
+        let model = Model::new(
+            target.name.clone(),
+            preprocessing,
+            Predictor::Network(network, mean, deviation),
+        )
+        .completed(&analysis);
+        Ok(Trained { fitted: Fitted { model, analysis, usage }, curves, departure })
+    }
+}
+
+fn checkpoints(chosen: u64, last: u64) -> Vec<u64> {
+    let spaced = grid(0.0, (last.max(1) as f64).ln(), 0.2)
+        .into_iter()
+        .map(|at| (at.exp().round() as u64).min(last));
+    let mut steps: Vec<u64> = spaced.chain([0, chosen, last]).collect();
+    steps.sort_unstable();
+    steps.dedup();
+    steps
+}
