@@ -1,0 +1,247 @@
+//! Collects the cells of one column, and decides what kind of column it is.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::cell::{self, Cell, Notation};
+use crate::error::excerpt;
+use crate::{Error, Place, limits};
+
+/// The contents of a column.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Cells {
+    /// Finite numbers, with NaN for a missing value. A column with no values at all is of this kind.
+    Numbers(Vec<f64>),
+    /// A column with no numbers in it, or one asked for as text.
+    Labels {
+        /// The distinct labels, trimmed and sorted.
+        levels: Vec<String>,
+        /// Each row's position in `levels`, or `None` for a missing value.
+        codes: Vec<Option<u32>>,
+    },
+    /// Why the column cannot be used. The table's other columns still can.
+    Unusable(Error),
+}
+
+/// A cell and where it stands.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry<'a> {
+    pub cell: &'a [u8],
+    pub file: &'a str,
+    pub column: &'a str,
+    pub row: usize,
+    pub line: usize,
+}
+
+impl Entry<'_> {
+    fn locate(&self) -> (Box<Place>, String) {
+        let (file, column) = (self.file.into(), self.column.into());
+        (
+            Box::new(Place {
+                file,
+                row: self.row,
+                line: Some(self.line),
+                column,
+            }),
+            excerpt(self.cell),
+        )
+    }
+
+    /// Why this cell, which was read as `kind`, cannot stand among finite numbers.
+    pub fn fault(&self, kind: Cell, notation: Notation) -> Error {
+        let (place, cell) = self.locate();
+        match kind {
+            Cell::Ambiguous => Error::Ambiguous { place, cell },
+            Cell::OtherMark => Error::DecimalMark {
+                place,
+                cell,
+                decimal: notation.decimal.into(),
+            },
+            _ => Error::NotFinite { place, cell },
+        }
+    }
+
+    pub fn text(&self) -> Result<std::borrow::Cow<'_, str>, Error> {
+        cell::text(self.cell).ok_or_else(|| Error::Encoding {
+            file: self.file.into(),
+            line: self.line,
+        })
+    }
+}
+
+pub(crate) enum Builder {
+    /// `number_line` is that of the latest number, or 0 before the first.
+    Numbers {
+        values: Vec<f64>,
+        number_line: usize,
+    },
+    Labels(Box<Labels>),
+    Unusable(Box<Error>),
+}
+
+#[derive(Default)]
+pub(crate) struct Labels {
+    seen: HashMap<String, u32>,
+    codes: Vec<Option<u32>>,
+    /// The cell that made this a column of labels, unless the caller asked for one.
+    first: Option<(Box<Place>, String)>,
+}
+
+impl Builder {
+    pub fn new(as_text: bool) -> Self {
+        if as_text {
+            Self::Labels(Box::default())
+        } else {
+            Self::Numbers {
+                values: Vec::new(),
+                number_line: 0,
+            }
+        }
+    }
+
+    pub fn reserve(&mut self, file: &str, rows: usize) -> Result<(), Error> {
+        match self {
+            Self::Numbers { values, .. } => limits::reserve(file, values, rows),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, entry: Entry, notation: Notation) {
+        match (&mut *self, notation.read(entry.cell)) {
+            (
+                Self::Numbers {
+                    values,
+                    number_line,
+                },
+                Cell::Number(value),
+            ) => {
+                values.push(value);
+                *number_line = entry.line;
+            }
+            (Self::Numbers { values, .. }, Cell::Missing) => values.push(f64::NAN),
+            (_, kind) => {
+                if let Err(error) = self.push_other(entry, kind, notation) {
+                    *self = Self::Unusable(Box::new(error));
+                }
+            }
+        }
+    }
+
+    fn push_other(&mut self, entry: Entry, kind: Cell, notation: Notation) -> Result<(), Error> {
+        match self {
+            Self::Unusable(_) => Ok(()),
+            Self::Numbers { .. } if kind != Cell::Text => Err(entry.fault(kind, notation)),
+            Self::Numbers {
+                values,
+                number_line: 0,
+            } => {
+                let (codes, first) = (vec![None; values.len()], Some(entry.locate()));
+                *self = Self::Labels(Box::new(Labels {
+                    seen: HashMap::new(),
+                    codes,
+                    first,
+                }));
+                self.push_other(entry, kind, notation)
+            }
+            Self::Numbers { number_line, .. } => {
+                entry.text()?;
+                let (place, cell) = entry.locate();
+                Err(Error::Mixed {
+                    place,
+                    cell,
+                    number_line: *number_line,
+                })
+            }
+            Self::Labels(labels) => {
+                let is_number = matches!(kind, Cell::Number(_) | Cell::Ambiguous | Cell::OtherMark);
+                if let Some((place, cell)) = labels.first.take_if(|_| is_number) {
+                    return Err(Error::Mixed {
+                        place,
+                        cell,
+                        number_line: entry.line,
+                    });
+                }
+                let code = (kind != Cell::Missing).then(|| entry.text()).transpose()?;
+                let code = code.map(|label| labels.code(&label));
+                labels.codes.push(code);
+                Ok(())
+            }
+        }
+    }
+
+    /// Numbers as the labels that a text file would hold for them.
+    pub fn labels_of(values: &[f64]) -> Cells {
+        let mut labels = Labels::default();
+        for value in values {
+            // Adding zero turns -0 into 0.
+            let code = (!value.is_nan()).then(|| labels.code(&(value + 0.0).to_string()));
+            labels.codes.push(code);
+        }
+        labels.finish()
+    }
+
+    pub fn finish(self) -> Cells {
+        match self {
+            Self::Numbers { mut values, .. } => {
+                values.shrink_to_fit();
+                Cells::Numbers(values)
+            }
+            Self::Labels(labels) => labels.finish(),
+            Self::Unusable(error) => Cells::Unusable(*error),
+        }
+    }
+}
+
+impl Labels {
+    fn code(&mut self, label: &str) -> u32 {
+        self.seen.get(label).copied().unwrap_or_else(|| {
+            let code = self.seen.len() as u32;
+            self.seen.insert(label.into(), code);
+            code
+        })
+    }
+
+    fn finish(self) -> Cells {
+        let Self {
+            seen,
+            mut codes,
+            first,
+        } = self;
+        let (levels, old_codes): (Vec<_>, Vec<_>) = seen.into_iter().sorted_unstable().unzip();
+        let mut new_codes = vec![0; levels.len()];
+        for (new, old) in (0..).zip(old_codes) {
+            new_codes[old as usize] = new;
+        }
+        codes
+            .iter_mut()
+            .flatten()
+            .for_each(|code| *code = new_codes[*code as usize]);
+        // Labels that never repeat are ids, which may well differ only in case.
+        let repeats = codes.iter().flatten().count() > levels.len();
+        if let Some((place, _)) = first.filter(|_| repeats)
+            && let Some((first, second)) = respelling(&levels)
+        {
+            let Place { file, column, .. } = *place;
+            return Cells::Unusable(Error::Spelling {
+                file,
+                column,
+                first,
+                second,
+            });
+        }
+        Cells::Labels { levels, codes }
+    }
+}
+
+/// Two labels that differ only in letter case, letter width or a final period.
+fn respelling(levels: &[String]) -> Option<(String, String)> {
+    let mut seen = HashMap::new();
+    levels.iter().find_map(|level| {
+        let bare: String = level.trim_end_matches('.').nfkc().collect();
+        let earlier = seen.insert(bare.to_lowercase(), level)?;
+        Some((excerpt(earlier.as_bytes()), excerpt(level.as_bytes())))
+    })
+}
