@@ -37,11 +37,7 @@ pub(crate) struct Notation {
 
 impl Notation {
     pub fn given(decimal: u8) -> Self {
-        Self {
-            decimal,
-            sure_of_fractions: true,
-            sure_of_thousands: true,
-        }
+        Self { decimal, sure_of_fractions: true, sure_of_thousands: true }
     }
 
     /// Goes by the cells that are numbers under only one mark.
@@ -102,13 +98,9 @@ impl Notation {
 
 /// The cell without padding and with accents composed, if it is UTF-8.
 pub(crate) fn text(cell: &[u8]) -> Option<Cow<'_, str>> {
-    let cell = str::from_utf8(cell)
-        .ok()?
-        .trim_matches(|c: char| c.is_whitespace() || c == '\0');
+    let cell = str::from_utf8(cell).ok()?.trim_matches(|c: char| c.is_whitespace() || c == '\0');
     // The parser leaves quotes in place when a space comes before them.
-    let unquoted = cell
-        .strip_prefix('"')
-        .and_then(|cell| cell.strip_suffix('"'));
+    let unquoted = cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"'));
     let cell = unquoted.map_or(cell, str::trim);
     Some(if cell.is_ascii() || is_nfc(cell) {
         cell.into()
@@ -138,20 +130,14 @@ fn plain(cell: &[u8], decimal: u8) -> Option<f64> {
     let mut buffer = [0; 64];
     let swapped = buffer.get_mut(..cell.len())?;
     for (to, &from) in swapped.iter_mut().zip(cell) {
-        *to = if matches!(from, b'.' | b',') {
-            other_mark(from)
-        } else {
-            from
-        };
+        *to = if matches!(from, b'.' | b',') { other_mark(from) } else { from };
     }
     fast_float2::parse(swapped).ok()
 }
 
 /// Also takes a typographic minus and thousands in groups of three.
 fn number(text: &str, decimal: u8) -> Option<f64> {
-    let (sign, digits) = text
-        .strip_prefix(['-', '−'])
-        .map_or((1.0, text), |rest| (-1.0, rest));
+    let (sign, digits) = text.strip_prefix(['-', '−']).map_or((1.0, text), |rest| (-1.0, rest));
     if digits.starts_with('-') {
         return None;
     }

@@ -38,15 +38,7 @@ pub(crate) struct Entry<'a> {
 impl Entry<'_> {
     fn locate(&self) -> (Box<Place>, String) {
         let (file, column) = (self.file.into(), self.column.into());
-        (
-            Box::new(Place {
-                file,
-                row: self.row,
-                line: Some(self.line),
-                column,
-            }),
-            excerpt(self.cell),
-        )
+        (Box::new(Place { file, row: self.row, line: Some(self.line), column }), excerpt(self.cell))
     }
 
     /// Why this cell, which was read as `kind`, cannot stand among finite numbers.
@@ -54,20 +46,14 @@ impl Entry<'_> {
         let (place, cell) = self.locate();
         match kind {
             Cell::Ambiguous => Error::Ambiguous { place, cell },
-            Cell::OtherMark => Error::DecimalMark {
-                place,
-                cell,
-                decimal: notation.decimal.into(),
-            },
+            Cell::OtherMark => Error::DecimalMark { place, cell, decimal: notation.decimal.into() },
             _ => Error::NotFinite { place, cell },
         }
     }
 
     pub fn text(&self) -> Result<std::borrow::Cow<'_, str>, Error> {
-        cell::text(self.cell).ok_or_else(|| Error::Encoding {
-            file: self.file.into(),
-            line: self.line,
-        })
+        cell::text(self.cell)
+            .ok_or_else(|| Error::Encoding { file: self.file.into(), line: self.line })
     }
 }
 
@@ -94,10 +80,7 @@ impl Builder {
         if as_text {
             Self::Labels(Box::default())
         } else {
-            Self::Numbers {
-                values: Vec::new(),
-                number_line: 0,
-            }
+            Self::Numbers { values: Vec::new(), number_line: 0 }
         }
     }
 
@@ -111,13 +94,7 @@ impl Builder {
     #[inline]
     pub fn push(&mut self, entry: Entry, notation: Notation) {
         match (&mut *self, notation.read(entry.cell)) {
-            (
-                Self::Numbers {
-                    values,
-                    number_line,
-                },
-                Cell::Number(value),
-            ) => {
+            (Self::Numbers { values, number_line }, Cell::Number(value)) => {
                 values.push(value);
                 *number_line = entry.line;
             }
@@ -134,35 +111,20 @@ impl Builder {
         match self {
             Self::Unusable(_) => Ok(()),
             Self::Numbers { .. } if kind != Cell::Text => Err(entry.fault(kind, notation)),
-            Self::Numbers {
-                values,
-                number_line: 0,
-            } => {
+            Self::Numbers { values, number_line: 0 } => {
                 let (codes, first) = (vec![None; values.len()], Some(entry.locate()));
-                *self = Self::Labels(Box::new(Labels {
-                    seen: HashMap::new(),
-                    codes,
-                    first,
-                }));
+                *self = Self::Labels(Box::new(Labels { seen: HashMap::new(), codes, first }));
                 self.push_other(entry, kind, notation)
             }
             Self::Numbers { number_line, .. } => {
                 entry.text()?;
                 let (place, cell) = entry.locate();
-                Err(Error::Mixed {
-                    place,
-                    cell,
-                    number_line: *number_line,
-                })
+                Err(Error::Mixed { place, cell, number_line: *number_line })
             }
             Self::Labels(labels) => {
                 let is_number = matches!(kind, Cell::Number(_) | Cell::Ambiguous | Cell::OtherMark);
                 if let Some((place, cell)) = labels.first.take_if(|_| is_number) {
-                    return Err(Error::Mixed {
-                        place,
-                        cell,
-                        number_line: entry.line,
-                    });
+                    return Err(Error::Mixed { place, cell, number_line: entry.line });
                 }
                 let code = (kind != Cell::Missing).then(|| entry.text()).transpose()?;
                 let code = code.map(|label| labels.code(&label));
@@ -205,32 +167,20 @@ impl Labels {
     }
 
     fn finish(self) -> Cells {
-        let Self {
-            seen,
-            mut codes,
-            first,
-        } = self;
+        let Self { seen, mut codes, first } = self;
         let (levels, old_codes): (Vec<_>, Vec<_>) = seen.into_iter().sorted_unstable().unzip();
         let mut new_codes = vec![0; levels.len()];
         for (new, old) in (0..).zip(old_codes) {
             new_codes[old as usize] = new;
         }
-        codes
-            .iter_mut()
-            .flatten()
-            .for_each(|code| *code = new_codes[*code as usize]);
+        codes.iter_mut().flatten().for_each(|code| *code = new_codes[*code as usize]);
         // Labels that never repeat are ids, which may well differ only in case.
         let repeats = codes.iter().flatten().count() > levels.len();
         if let Some((place, _)) = first.filter(|_| repeats)
             && let Some((first, second)) = respelling(&levels)
         {
             let Place { file, column, .. } = *place;
-            return Cells::Unusable(Error::Spelling {
-                file,
-                column,
-                first,
-                second,
-            });
+            return Cells::Unusable(Error::Spelling { file, column, first, second });
         }
         Cells::Labels { levels, codes }
     }

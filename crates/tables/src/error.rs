@@ -35,11 +35,7 @@ pub enum Error {
     #[error("{file} is {format}; save it as CSV or .npy, plain or with gzip")]
     Format { file: String, format: &'static str },
     #[error("{option} cannot be {value:?}; it takes {expected}")]
-    Option {
-        option: &'static str,
-        value: String,
-        expected: &'static str,
-    },
+    Option { option: &'static str, value: String, expected: &'static str },
     #[error(
         "{file}, line {line}: this is not UTF-8 text; name its encoding, as in --encoding windows-1252 or --encoding utf-16le"
     )]
@@ -47,11 +43,7 @@ pub enum Error {
     #[error("{file} has no rows of data")]
     Empty { file: String },
     #[error("{file} has more than {limit} {what}, which is the limit")]
-    TooLarge {
-        file: String,
-        what: &'static str,
-        limit: u64,
-    },
+    TooLarge { file: String, what: &'static str, limit: u64 },
     #[error("{file} does not fit in memory")]
     Memory { file: String },
     #[error(
@@ -63,13 +55,7 @@ pub enum Error {
     #[error(
         "{file}, line {line}: columns {first} and {second} are both named {name:?}; rename one, or pass --header-line if the names are on another line"
     )]
-    RepeatedName {
-        file: String,
-        line: usize,
-        name: String,
-        first: usize,
-        second: usize,
-    },
+    RepeatedName { file: String, line: usize, name: String, first: usize, second: usize },
     #[error(
         "{file} is either one column with decimal commas or row labels and a column; pass --decimal , or --delimiter ,"
     )]
@@ -77,12 +63,7 @@ pub enum Error {
     #[error(
         "{file}, line {line}: expected {expected} cells but found {found}; mend the line, or check --delimiter and --header-line"
     )]
-    Ragged {
-        file: String,
-        line: usize,
-        expected: usize,
-        found: usize,
-    },
+    Ragged { file: String, line: usize, expected: usize, found: usize },
     #[error("{file}, line {line}: a quote opens and never closes")]
     Quote { file: String, line: usize },
     #[error(
@@ -94,11 +75,7 @@ pub enum Error {
     #[error(
         "{place}: {cell:?} is not a number, but line {number_line} holds one; mend the cell, or pass --categorical if the column holds labels"
     )]
-    Mixed {
-        place: Box<Place>,
-        cell: String,
-        number_line: usize,
-    },
+    Mixed { place: Box<Place>, cell: String, number_line: usize },
     #[error("{place}: {cell:?} is not a finite number")]
     NotFinite { place: Box<Place>, cell: String },
     #[error(
@@ -108,42 +85,21 @@ pub enum Error {
     #[error(
         "{place}: {cell:?} does not go with the decimal mark {decimal:?}; mend the cell, or pass --decimal"
     )]
-    DecimalMark {
-        place: Box<Place>,
-        cell: String,
-        decimal: char,
-    },
+    DecimalMark { place: Box<Place>, cell: String, decimal: char },
     #[error(
         "{file}, column {column:?}: {first:?} and {second:?} look like one label spelled two ways; mend one, or pass --categorical to keep them apart"
     )]
-    Spelling {
-        file: String,
-        column: String,
-        first: String,
-        second: String,
-    },
+    Spelling { file: String, column: String, first: String, second: String },
     #[error(
         "{file} holds an array of {found}; save one of float32, float64, integers or booleans, with one or two dimensions"
     )]
     ArrayKind { file: String, found: String },
     #[error("{file}: the header declares {rows} x {columns} values, but the file holds {amount}")]
-    ArraySize {
-        file: String,
-        rows: usize,
-        columns: usize,
-        amount: &'static str,
-    },
+    ArraySize { file: String, rows: usize, columns: usize, amount: &'static str },
     #[error("no column is named {name:?}{}", nearest.as_ref().map(|name| format!("; did you mean {name:?}?")).unwrap_or_default())]
-    UnknownName {
-        name: String,
-        nearest: Option<String>,
-    },
+    UnknownName { name: String, nearest: Option<String> },
     #[error("{name:?} could be column {first:?} or {second:?}; match the letter case")]
-    AmbiguousName {
-        name: String,
-        first: String,
-        second: String,
-    },
+    AmbiguousName { name: String, first: String, second: String },
     #[error("no column matches {pattern:?}")]
     NoMatch { pattern: String },
     #[error("the range {range:?} runs backwards; swap its ends")]
@@ -153,18 +109,11 @@ pub enum Error {
 impl Error {
     pub(crate) fn io(file: &str, cause: impl fmt::Display) -> Self {
         let cause = cause.to_string().lines().next().unwrap_or_default().into();
-        Self::Io {
-            file: file.into(),
-            cause,
-        }
+        Self::Io { file: file.into(), cause }
     }
 }
 
 /// A cell, cut to a length that suits a message.
 pub(crate) fn excerpt(cell: &[u8]) -> String {
-    String::from_utf8_lossy(cell)
-        .trim()
-        .chars()
-        .take(60)
-        .collect()
+    String::from_utf8_lossy(cell).trim().chars().take(60).collect()
 }

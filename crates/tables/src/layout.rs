@@ -1,7 +1,6 @@
 //! Finds the delimiter and the header in a file's first lines.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
 use itertools::Itertools;
 
@@ -22,8 +21,9 @@ pub(crate) struct Sample {
 /// What the first line that belongs to the table is.
 pub(crate) enum Start {
     Header,
-    /// Distinct integers above fractions: a kernel's ids, but perhaps a table's first row.
-    Integers,
+    /// Numbers after an empty corner, or distinct integers above fractions: a kernel's ids, but
+    /// perhaps a table's first row.
+    Ids,
     Data,
 }
 
@@ -41,11 +41,7 @@ impl Sample {
         let widths = || records.iter().map(|record| record.cells.len());
         let counts = widths().counts();
         let width = widths().max_by_key(|width| counts[width]).unwrap_or(1);
-        Self {
-            delimiter,
-            records,
-            width,
-        }
+        Self { delimiter, records, width }
     }
 
     /// Takes the delimiter that splits the most lines alike.
@@ -69,22 +65,14 @@ impl Sample {
         let is_fragment = |cell: &[u8]| {
             cell.ends_with(b",") || (cell.iter().any(|b| b",;\t".contains(b)) && !is_numeric(cell))
         };
-        let records = self
-            .records
-            .iter()
-            .filter(|record| record.cells.len() == self.width);
-        records
-            .filter(|r| self.delimiter != b' ' || !r.cells.iter().any(is_fragment))
-            .count()
+        let records = self.records.iter().filter(|record| record.cells.len() == self.width);
+        records.filter(|r| self.delimiter != b' ' || !r.cells.iter().any(is_fragment)).count()
     }
 
     /// The position of the first record below any title, and what it is.
     pub fn start(&self) -> (usize, Start) {
         let numbers = |record: &Record| record.cells.iter().filter(|c| is_numeric(c)).count();
-        let regular = self
-            .records
-            .iter()
-            .filter(|record| record.cells.len() == self.width);
+        let regular = self.records.iter().filter(|record| record.cells.len() == self.width);
         let Some(typical) = regular.max_by_key(|record| numbers(record)) else {
             return (0, Start::Header);
         };
@@ -100,25 +88,16 @@ impl Sample {
                 && numbers(record) > 0
                 && pairs.all(|(cell, usual)| !(is_word(cell) && is_numeric(usual)))
         };
-        let data = self
-            .records
-            .iter()
-            .position(|record| is_full(record) && is_data(record));
+        let data = self.records.iter().position(|record| is_full(record) && is_data(record));
         let above = &self.records[..data.unwrap_or(self.records.len())];
         let last_gap = data.and_then(|_| above.iter().rposition(|record| record.after_gap));
-        let header = above
-            .iter()
-            .enumerate()
-            .filter(|(_, record)| is_full(record));
+        let header = above.iter().enumerate().filter(|(_, record)| is_full(record));
         let header = header.min_by_key(|&(at, record)| {
-            let non_words = record
-                .cells
-                .iter()
-                .skip(1)
-                .filter(|cell| !is_word(cell))
-                .count();
-            let misfit = data.is_some() && record.cells.len() != self.width;
-            (non_words, is_comment(record), misfit, Some(at) < last_gap)
+            let non_words = record.cells.iter().skip(1).filter(|cell| !is_word(cell)).count();
+            let set_apart = self.records.get(at + 1).is_some_and(|next| next.after_gap);
+            let misfit = (data.is_some() || set_apart) && record.cells.len() != self.width;
+            // In a table with no numbers, any row looks like names, so the earliest must win.
+            (data.map(|_| non_words), is_comment(record), misfit, Some(at) < last_gap)
         });
         if let Some((at, _)) = header {
             return (at, Start::Header);
@@ -130,41 +109,34 @@ impl Sample {
     fn numeric_start(&self, at: usize) -> Start {
         let cells = &self.records[at].cells;
         let corner = usize::from(!is_numeric(&cells[0]));
-        let Some(ids) = cells
-            .iter()
-            .skip(corner)
-            .map(integer)
-            .collect::<Option<Vec<_>>>()
-        else {
-            return Start::Data;
-        };
-        let mut below = self.records[at + 1..]
-            .iter()
-            .flat_map(|record| &record.cells);
+        let ids = cells.iter().take(used_width(&self.records[at..])).skip(corner);
+        let ids: Vec<_> = ids.map(integer).collect::<Option<_>>().unwrap_or_default();
+        let mut below = self.records[at + 1..].iter().flat_map(|record| &record.cells);
         let above_fractions = below.any(|cell| is_numeric(cell) && integer(cell).is_none());
         // pandas numbers unnamed columns from 0. So short a run as 0,1 may well be data.
-        let counts = ids.iter().copied().eq(0..ids.len() as u64);
+        let counts = !ids.is_empty() && ids.iter().copied().eq(0..ids.len() as u64);
         if counts && (ids.len() > 2 || corner == 1 || above_fractions) {
             Start::Header
-        } else if ids.len() > 1
-            && ids.iter().collect::<HashSet<_>>().len() == ids.len()
-            && (above_fractions || corner == 1 && !is_word(&cells[0]))
+        } else if cells[0].trim_ascii().is_empty()
+            || (above_fractions && ids.len() > 1 && ids.iter().all_unique())
         {
-            Start::Integers
+            Start::Ids
         } else {
             Start::Data
         }
     }
 }
 
+/// The number of columns, less those at the end that are empty throughout.
+pub(crate) fn used_width(records: &[Record]) -> usize {
+    let last =
+        |record: &Record| record.cells.iter().rposition(|cell| !cell.trim_ascii().is_empty());
+    records.iter().filter_map(last).max().unwrap_or(0) + 1
+}
+
 /// The first cell counts even when empty, since an index has no name.
 fn filled(record: &Record) -> usize {
-    1 + record
-        .cells
-        .iter()
-        .skip(1)
-        .filter(|cell| !cell.trim_ascii().is_empty())
-        .count()
+    1 + record.cells.iter().skip(1).filter(|cell| !cell.trim_ascii().is_empty()).count()
 }
 
 fn is_comment(record: &Record) -> bool {

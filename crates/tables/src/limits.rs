@@ -16,11 +16,7 @@ pub(crate) fn check(file: &str, rows: u64, columns: u64) -> Result<(), Error> {
         ("cells", rows.saturating_mul(columns), MAX_CELLS),
     ];
     match sizes.into_iter().find(|(_, size, limit)| size > limit) {
-        Some((what, _, limit)) => Err(Error::TooLarge {
-            file: file.into(),
-            what,
-            limit,
-        }),
+        Some((what, _, limit)) => Err(Error::TooLarge { file: file.into(), what, limit }),
         None => Ok(()),
     }
 }
@@ -32,7 +28,5 @@ pub(crate) fn reserve(file: &str, values: &mut Vec<f64>, more: usize) -> Result<
         return Ok(());
     }
     let growth = more.max(values.len() / 4);
-    values
-        .try_reserve_exact(growth)
-        .map_err(|_| Error::Memory { file: file.into() })
+    values.try_reserve_exact(growth).map_err(|_| Error::Memory { file: file.into() })
 }

@@ -63,19 +63,15 @@ fn from_array(array: Array) -> Result<Matrix, Error> {
     if let Some(at) = values.iter().position(|value| !value.is_finite()) {
         return Err(Array::not_finite(&file, at % rows, at / rows, values[at]));
     }
-    Ok(Matrix {
-        rows,
-        columns,
-        values,
-        row_labels: None,
-        column_labels: None,
-    })
+    Ok(Matrix { rows, columns, values, row_labels: None, column_labels: None })
 }
 
 fn from_text(text: Text) -> Result<Matrix, Error> {
     let Text {
         file,
         names,
+        names_in_doubt,
+        line,
         notation,
         starts_with_label,
         expected_rows,
@@ -94,22 +90,14 @@ fn from_text(text: Text) -> Result<Matrix, Error> {
     let rows = rows.for_each_batch(|before, batch| {
         let entry = |row: usize, at: usize| {
             let (cell, line) = (&batch[row].cells[at], batch[row].line);
-            Entry {
-                cell,
-                file: &file,
-                column: &names[at],
-                row: before + row + 1,
-                line,
-            }
+            Entry { cell, file: &file, column: &names[at], row: before + row + 1, line }
         };
         for row in (0..batch.len()).filter(|_| labelled) {
             labels.push(entry(row, 0).text()?.into_owned());
         }
         limits::reserve(&file, &mut values, batch.len() * columns)?;
         values.resize((before + batch.len()) * columns, 0.0);
-        let new_rows = values[before * columns..]
-            .par_chunks_mut(columns)
-            .enumerate();
+        let new_rows = values[before * columns..].par_chunks_mut(columns).enumerate();
         let fault = new_rows.find_map_first(|(row, values)| {
             for (at, value) in (first..).zip(values) {
                 match notation.read(&batch[row].cells[at]) {
@@ -121,15 +109,13 @@ fn from_text(text: Text) -> Result<Matrix, Error> {
         });
         fault.map_or(Ok(()), Err)
     })?;
+    // With its first line the file is square, as a kernel with no header is.
+    if names_in_doubt && !labelled && rows + 1 == columns {
+        return Err(Error::NoHeader { file, line });
+    }
     values.shrink_to_fit();
     to_column_major(&mut values, rows, columns);
-    Ok(Matrix {
-        rows,
-        columns,
-        values,
-        row_labels: labelled.then_some(labels),
-        column_labels,
-    })
+    Ok(Matrix { rows, columns, values, row_labels: labelled.then_some(labels), column_labels })
 }
 
 /// Whether the first name is a corner cell: a usual one, or any word before numeric ids.

@@ -26,11 +26,7 @@ pub fn find(names: &[String], wanted: &str) -> Result<usize, Error> {
         return Ok(at);
     }
     let (name, folded) = (wanted.into(), fold(wanted));
-    match names
-        .iter()
-        .positions(|name| fold(name) == folded)
-        .collect_vec()[..]
-    {
+    match names.iter().positions(|name| fold(name) == folded).collect_vec()[..] {
         [at] => Ok(at),
         [first, second, ..] => Err(Error::AmbiguousName {
             name,
@@ -44,10 +40,7 @@ pub fn find(names: &[String], wanted: &str) -> Result<usize, Error> {
             let nearest = scored
                 .filter(|(score, _)| *score >= MIN_SIMILARITY)
                 .max_by(|a, b| a.0.total_cmp(&b.0));
-            Err(Error::UnknownName {
-                name,
-                nearest: nearest.map(|(_, name)| name.clone()),
-            })
+            Err(Error::UnknownName { name, nearest: nearest.map(|(_, name)| name.clone()) })
         }
     }
 }
@@ -75,18 +68,10 @@ fn expand(names: &[String], item: &str) -> Result<Vec<usize>, Error> {
     if item.contains(['*', '?']) {
         let globs = [WildMatch::new(item), WildMatch::new_case_insensitive(item)];
         let matches = |glob: WildMatch| {
-            names
-                .iter()
-                .positions(|name| !name.is_empty() && glob.matches(name))
-                .collect_vec()
+            names.iter().positions(|name| !name.is_empty() && glob.matches(name)).collect_vec()
         };
-        let found = globs
-            .into_iter()
-            .map(matches)
-            .find(|found| !found.is_empty());
-        return found.ok_or_else(|| Error::NoMatch {
-            pattern: item.into(),
-        });
+        let found = globs.into_iter().map(matches).find(|found| !found.is_empty());
+        return found.ok_or_else(|| Error::NoMatch { pattern: item.into() });
     }
     // Names such as chr1:1000 hold colons of their own, so each colon is tried.
     for (colon, _) in item.match_indices(':') {

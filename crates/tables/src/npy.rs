@@ -25,9 +25,7 @@ pub(crate) struct Array {
 
 impl Array {
     pub fn open(source: Source) -> Result<Self, Error> {
-        let Source {
-            file, bytes, size, ..
-        } = source;
+        let Source { file, bytes, size, .. } = source;
         let mut bytes = BufReader::with_capacity(BUFFER_BYTES, bytes);
         let header = NpyHeader::from_reader(&mut bytes)
             .map_err(|cause| Error::io(&file, format!("its .npy header is damaged: {cause}")))?;
@@ -35,17 +33,11 @@ impl Array {
             [rows] => (rows, 1),
             [rows, columns] => (rows, columns),
             ref shape => {
-                return Err(Error::ArrayKind {
-                    file,
-                    found: format!("shape {shape:?}"),
-                });
+                return Err(Error::ArrayKind { file, found: format!("shape {shape:?}") });
             }
         };
         let DType::Plain(kind) = header.dtype() else {
-            return Err(Error::ArrayKind {
-                file,
-                found: "records".into(),
-            });
+            return Err(Error::ArrayKind { file, found: "records".into() });
         };
         limits::check(&file, rows, columns)?;
         if rows * columns == 0 {
@@ -97,11 +89,7 @@ impl Array {
         widen: impl Fn(T) -> f64,
         mut take: impl FnMut(&[f64]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let length = if self.by_rows {
-            self.columns
-        } else {
-            self.rows
-        };
+        let length = if self.by_rows { self.columns } else { self.rows };
         let per_block = length * (BLOCK_VALUES / length).max(if self.by_rows { 8 } else { 1 });
         let too_short = self.wrong_size("fewer");
         let values = NpyFile::with_header(self.header.clone(), &mut self.bytes).data::<T>();
@@ -118,41 +106,20 @@ impl Array {
             }
         }
         // Reading to the end also makes gzip verify its checksum.
-        if !self
-            .bytes
-            .fill_buf()
-            .map_err(|cause| Error::io(&self.file, cause))?
-            .is_empty()
-        {
+        if !self.bytes.fill_buf().map_err(|cause| Error::io(&self.file, cause))?.is_empty() {
             return Err(self.wrong_size("more"));
         }
-        if block.is_empty() {
-            Ok(())
-        } else {
-            take(&block)
-        }
+        if block.is_empty() { Ok(()) } else { take(&block) }
     }
 
     fn wrong_size(&self, amount: &'static str) -> Error {
-        Error::ArraySize {
-            file: self.file.clone(),
-            rows: self.rows,
-            columns: self.columns,
-            amount,
-        }
+        Error::ArraySize { file: self.file.clone(), rows: self.rows, columns: self.columns, amount }
     }
 
     /// `row` and `column` count from 0.
     pub fn not_finite(file: &str, row: usize, column: usize, value: f64) -> Error {
-        let place = Place {
-            file: file.into(),
-            row: row + 1,
-            line: None,
-            column: names::made_up(column),
-        };
-        Error::NotFinite {
-            place: Box::new(place),
-            cell: value.to_string(),
-        }
+        let place =
+            Place { file: file.into(), row: row + 1, line: None, column: names::made_up(column) };
+        Error::NotFinite { place: Box::new(place), cell: value.to_string() }
     }
 }

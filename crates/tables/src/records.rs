@@ -37,13 +37,7 @@ impl<R: Read> Records<R> {
             .flexible(true)
             .buffer_capacity(BUFFER_BYTES)
             .from_reader(text.chain(END));
-        Self {
-            file: file.into(),
-            parser,
-            delimiter,
-            spare: ByteRecord::new(),
-            one_column: false,
-        }
+        Self { file: file.into(), parser, delimiter, spare: ByteRecord::new(), one_column: false }
     }
 
     /// Reads the next record that is not blank, and says whether there was one.
@@ -62,10 +56,7 @@ impl<R: Read> Records<R> {
                 breaks = memchr::memchr_iter(b'\n', cells.as_slice()).count();
             }
             if cells.as_slice().ends_with(END) {
-                return Err(Error::Quote {
-                    file: self.file.clone(),
-                    line: end - breaks,
-                });
+                return Err(Error::Quote { file: self.file.clone(), line: end - breaks });
             }
             let quoted_empty = self.one_column && cells.len() == 1 && cells[0].is_empty();
             let is_filler = |byte: &u8| byte.is_ascii_whitespace() || *byte == END[1];
@@ -74,8 +65,7 @@ impl<R: Read> Records<R> {
             }
             if self.delimiter == b' ' && !quoted_empty && cells.iter().any(<[u8]>::is_empty) {
                 self.spare.clear();
-                self.spare
-                    .extend(cells.iter().filter(|cell| !cell.is_empty()));
+                self.spare.extend(cells.iter().filter(|cell| !cell.is_empty()));
                 std::mem::swap(cells, &mut self.spare);
             }
             record.line = end - breaks - 1;

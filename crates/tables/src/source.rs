@@ -38,11 +38,7 @@ pub(crate) struct Source {
 impl Source {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let piped = path == Path::new("-");
-        let file = if piped {
-            "standard input".into()
-        } else {
-            path.display().to_string()
-        };
+        let file = if piped { "standard input".into() } else { path.display().to_string() };
         let failed = |cause| Error::io(&file, cause);
         let (mut bytes, mut size): (Bytes, _) = if piped {
             (Box::new(io::stdin()), None)
@@ -59,12 +55,7 @@ impl Source {
         if let Some((_, format)) = OTHER_FORMATS.iter().find(|(m, _)| magic.starts_with(m)) {
             return Err(Error::Format { file, format });
         }
-        Ok(Self {
-            file,
-            bytes,
-            size,
-            is_array: magic.starts_with(b"\x93NUMPY"),
-        })
+        Ok(Self { file, bytes, size, is_array: magic.starts_with(b"\x93NUMPY") })
     }
 }
 
@@ -90,10 +81,7 @@ pub(crate) fn decode(bytes: Bytes, label: Option<&str>) -> Result<BufReader<Byte
         .bom_override(true)
         .strip_bom(true)
         .build(bytes);
-    let text = LineEnds {
-        text: BufReader::with_capacity(BUFFER_BYTES, text),
-        after_return: false,
-    };
+    let text = LineEnds { text: BufReader::with_capacity(BUFFER_BYTES, text), after_return: false };
     Ok(BufReader::new(Box::new(text)))
 }
 

@@ -43,10 +43,7 @@ impl Table {
 
     /// The columns' names, for [`find`](crate::find) and [`select`](crate::select).
     pub fn names(&self) -> Vec<String> {
-        self.columns
-            .iter()
-            .map(|column| column.name.clone())
-            .collect()
+        self.columns.iter().map(|column| column.name.clone()).collect()
     }
 }
 
@@ -72,55 +69,28 @@ pub fn read_table(
     } else {
         from_text(Text::open(source, dialect, Headerless::Refuse)?, as_text)?
     };
-    let columns = names
-        .into_iter()
-        .zip(cells)
-        .map(|(name, cells)| Column { name, cells });
-    Ok(Table {
-        columns: columns.collect(),
-        rows,
-        is_array,
-    })
+    let columns = names.into_iter().zip(cells).map(|(name, cells)| Column { name, cells });
+    Ok(Table { columns: columns.collect(), rows, is_array })
 }
 
 type Parts = (Vec<String>, Vec<Cells>, usize);
 
 fn from_text(text: Text, as_text: &dyn Fn(&[String]) -> Vec<bool>) -> Result<Parts, Error> {
-    let Text {
-        file,
-        names,
-        line,
-        notation,
-        expected_rows,
-        rows,
-        ..
-    } = text;
+    let Text { file, names, line, notation, expected_rows, rows, .. } = text;
     let names = names.unwrap_or_else(|| numbered(rows.width));
     let flags = as_text(&names).into_iter().chain(std::iter::repeat(false));
     let mut builders = flags.take(names.len()).map(Builder::new).collect_vec();
     check_distinct(&file, line, &names)?;
     let rows = rows.for_each_batch(|before, batch| {
-        let room = if before == 0 {
-            expected_rows.max(batch.len())
-        } else {
-            batch.len()
-        };
+        let room = if before == 0 { expected_rows.max(batch.len()) } else { batch.len() };
         let tasks = builders.par_chunks_mut(COLUMNS_PER_TASK).enumerate();
         tasks.try_for_each(|(task, builders)| {
-            builders
-                .iter_mut()
-                .try_for_each(|builder| builder.reserve(&file, room))?;
+            builders.iter_mut().try_for_each(|builder| builder.reserve(&file, room))?;
             for (row, record) in (before + 1..).zip(batch) {
                 for (at, builder) in (task * COLUMNS_PER_TASK..).zip(&mut *builders) {
                     let (cell, column) = (&record.cells[at], &names[at]);
                     builder.push(
-                        Entry {
-                            cell,
-                            file: &file,
-                            column,
-                            row,
-                            line: record.line,
-                        },
+                        Entry { cell, file: &file, column, row, line: record.line },
                         notation,
                     );
                 }
@@ -128,11 +98,7 @@ fn from_text(text: Text, as_text: &dyn Fn(&[String]) -> Vec<bool>) -> Result<Par
             Ok(())
         })
     })?;
-    Ok((
-        names,
-        builders.into_iter().map(Builder::finish).collect(),
-        rows,
-    ))
+    Ok((names, builders.into_iter().map(Builder::finish).collect(), rows))
 }
 
 fn check_distinct(file: &str, line: usize, names: &[String]) -> Result<(), Error> {

@@ -3,7 +3,7 @@
 use std::io::{BufRead, Cursor, Read};
 
 use crate::cell::{self, Notation, is_numeric};
-use crate::layout::{Sample, Start};
+use crate::layout::{Sample, Start, used_width};
 use crate::records::{Record, Records};
 use crate::source::{self, Bytes, Source};
 use crate::{Dialect, Error, limits};
@@ -30,6 +30,8 @@ pub(crate) struct Text {
     pub file: String,
     /// One for each column, with `""` above an index.
     pub names: Option<Vec<String>>,
+    /// Whether the names might be a first row of numbers.
+    pub names_in_doubt: bool,
     /// The header's line, or else that of the first row.
     pub line: usize,
     pub notation: Notation,
@@ -52,9 +54,7 @@ pub(crate) struct Rows {
 
 impl Text {
     pub fn open(source: Source, dialect: &Dialect, headerless: Headerless) -> Result<Self, Error> {
-        let Source {
-            file, bytes, size, ..
-        } = source;
+        let Source { file, bytes, size, .. } = source;
         check(dialect)?;
         let mut text = source::decode(bytes, dialect.encoding.as_deref())?;
         let skip = dialect.header_line.unwrap_or(0);
@@ -74,13 +74,10 @@ impl Text {
             Records::new(&file, &head[..], sample.delimiter).read(&mut Record::default())?;
             return Err(Error::Empty { file });
         }
-        let (at, start) = if skip == 0 {
-            sample.start()
-        } else {
-            (0, Start::Header)
-        };
+        let (at, start) = if skip == 0 { sample.start() } else { (0, Start::Header) };
         let first = &sample.records[at];
         let line = first.line;
+        let names_in_doubt = dialect.header_line.is_none() && matches!(start, Start::Ids);
         let has_header = match (dialect.header_line, start) {
             (Some(0), _) => false,
             (Some(given), _) if given != line => {
@@ -88,13 +85,11 @@ impl Text {
             }
             (_, Start::Header) => true,
             _ if headerless == Headerless::Refuse => return Err(Error::NoHeader { file, line }),
-            (_, start) => matches!(start, Start::Integers),
+            (_, start) => matches!(start, Start::Ids),
         };
         let body = &sample.records[at + usize::from(has_header)..];
-        let names = has_header
-            .then(|| names(&file, first, body, sample.width))
-            .transpose()?;
-        let width = names.as_ref().map_or(sample.width, Vec::len);
+        let names = has_header.then(|| names(&file, first, body, sample.width)).transpose()?;
+        let width = names.as_ref().map_or_else(|| used_width(body).min(sample.width), Vec::len);
         limits::check(&file, 0, width as u64)?;
 
         let cells = body.iter().flat_map(|record| &record.cells);
@@ -107,17 +102,12 @@ impl Text {
         let mut records = Records::new(&file, text, sample.delimiter);
         records.one_column = width == 1;
         let first_line = line + usize::from(has_header);
-        let rows = Rows {
-            file: file.clone(),
-            records,
-            first_line,
-            width,
-            count: 0,
-            totals: (0, None),
-        };
+        let rows =
+            Rows { file: file.clone(), records, first_line, width, count: 0, totals: (0, None) };
         Ok(Self {
             file,
             names,
+            names_in_doubt,
             line,
             notation,
             starts_with_label,
@@ -129,19 +119,13 @@ impl Text {
 
 fn check(dialect: &Dialect) -> Result<(), Error> {
     let (option, byte, expected) = match (dialect.delimiter, dialect.decimal) {
-        (Some(byte @ (b'"' | b'\n' | b'\r' | 0x1a | 0x80..)), _) => (
-            "--delimiter",
-            byte,
-            "one ASCII character, other than a quote or a line end",
-        ),
+        (Some(byte @ (b'"' | b'\n' | b'\r' | 0x1a | 0x80..)), _) => {
+            ("--delimiter", byte, "one ASCII character, other than a quote or a line end")
+        }
         (_, Some(byte)) if !b".,".contains(&byte) => ("--decimal", byte, "a point or a comma"),
         _ => return Ok(()),
     };
-    Err(Error::Option {
-        option,
-        value: char::from(byte).into(),
-        expected,
-    })
+    Err(Error::Option { option, value: char::from(byte).into(), expected })
 }
 
 /// The first lines, and their number.
@@ -189,30 +173,19 @@ fn names(file: &str, header: &Record, body: &[Record], width: usize) -> Result<V
         name.filter(|name| !name.contains('\0')).map(String::from)
     };
     let names: Option<Vec<_>> = header.cells.iter().map(name).collect();
-    let mut names = names.ok_or_else(|| Error::Encoding {
-        file: file.into(),
-        line: header.line,
-    })?;
+    let mut names =
+        names.ok_or_else(|| Error::Encoding { file: file.into(), line: header.line })?;
     // numpy.savetxt puts "# " before the names.
     if names[0] == "#" && names.len() > width {
         names.remove(0);
-    } else if let Some(name) = names[0]
-        .strip_prefix("# ")
-        .filter(|name| !name.starts_with("of "))
-    {
+    } else if let Some(name) = names[0].strip_prefix("# ").filter(|name| !name.starts_with("of ")) {
         names[0] = name.into();
     }
-    let is_used = |at| {
-        body.iter().any(|row| {
-            row.cells
-                .get(at)
-                .is_some_and(|c| !c.trim_ascii().is_empty())
-        })
-    };
-    if names.len() + 1 == width && is_used(names.len()) {
+    let used = used_width(body);
+    if names.len() + 1 == width && used >= width {
         names.insert(0, String::new());
     }
-    while names.len() > 1 && names[names.len() - 1].is_empty() && !is_used(names.len() - 1) {
+    while names.len() > used && names.last().is_some_and(String::is_empty) {
         names.pop();
     }
     Ok(names)
@@ -236,19 +209,13 @@ impl Rows {
         }
         match (self.count, self.totals) {
             (0, _) => Err(Error::Empty { file: self.file }),
-            (_, (1, Some(line))) => Err(Error::Totals {
-                file: self.file,
-                line,
-            }),
+            (_, (1, Some(line))) => Err(Error::Totals { file: self.file, line }),
             (count, _) => Ok(count),
         }
     }
 
     fn fill(&mut self, batch: &mut Vec<Record>) -> Result<(), Error> {
-        batch.resize_with(
-            (BATCH_CELLS / self.width).clamp(MIN_BATCH_ROWS, 4096),
-            Record::default,
-        );
+        batch.resize_with((BATCH_CELLS / self.width).clamp(MIN_BATCH_ROWS, 4096), Record::default);
         let mut filled = 0;
         while filled < batch.len() && self.records.read(&mut batch[filled])? {
             if batch[filled].line >= self.first_line {
@@ -263,27 +230,14 @@ impl Rows {
     fn admit(&mut self, row: &Record) -> Result<(), Error> {
         let (line, expected, found) = (row.line, self.width, row.cells.len());
         if found < expected || (expected..found).any(|at| !row.cells[at].trim_ascii().is_empty()) {
-            return Err(Error::Ragged {
-                file: self.file.clone(),
-                line,
-                expected,
-                found,
-            });
+            return Err(Error::Ragged { file: self.file.clone(), line, expected, found });
         }
         if expected == 1 && row.after_gap && self.count > 0 {
-            return Err(Error::BlankLine {
-                file: self.file.clone(),
-                line: line - 1,
-            });
+            return Err(Error::BlankLine { file: self.file.clone(), line: line - 1 });
         }
         let label = row.cells[0].trim_ascii();
-        let is_total = TOTALS
-            .iter()
-            .any(|word| label.eq_ignore_ascii_case(word.as_bytes()));
-        self.totals = (
-            self.totals.0 + usize::from(is_total),
-            is_total.then_some(line),
-        );
+        let is_total = TOTALS.iter().any(|word| label.eq_ignore_ascii_case(word.as_bytes()));
+        self.totals = (self.totals.0 + usize::from(is_total), is_total.then_some(line));
         self.count += 1;
         Ok(())
     }

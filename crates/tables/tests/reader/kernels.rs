@@ -1,0 +1,43 @@
+//! Matrices in text, as NumPy, pandas and R write them.
+
+use super::*;
+
+#[test]
+fn headers_and_row_labels_are_told_from_numbers() {
+    for (text, rows, columns) in [
+        ("1.0e+00 5.0e-01\n2.5e-01 2.0e+00\n", "", ""),
+        ("1,0.5,\n0.25,2,\n", "", ""),
+        ("a,1,0.5\nb,0.25,2\n", "a b", ""),
+        ("V1,V2\n1,0.5\n0.25,2\n", "", "V1 V2"),
+        ("# a b\n1 0.5\n0.25 2\n", "", "a b"),
+        ("0,1\n1,0.5\n0.25,2\n", "", "0 1"),
+        ("17,12\n1,0.5\n0.25,2\n", "", "17 12"),
+        (",0,1\n0,1,0.5\n1,0.25,2\n", "0 1", "0 1"),
+        (",017,12,\n017,1,0.5,\n12,0.25,2,\n", "017 12", "017 12"),
+        ("line,17,12\n17,1,0.5\n12,0.25,2\n", "17 12", "17 12"),
+        ("id,a,b\n17,1,0.5\n12,0.25,2\n", "17 12", "a b"),
+        ("\"17\" \"12\"\n\"17\" 1 0.5\n\"12\" 0.25 2\n", "17 12", "17 12"),
+        ("\"\";\"a\";\"b\"\n\"a\";1;0,5\n\"b\";0,25;2\n", "a b", "a b"),
+    ] {
+        let read = matrix(text).unwrap_or_else(|error| panic!("{text:?}: {error}"));
+        assert_eq!((read.rows, read.values), (2, vec![1.0, 0.25, 0.5, 2.0]), "{text:?}");
+        assert_eq!(read.row_labels.unwrap_or_default().join(" "), rows, "{text:?}");
+        assert_eq!(read.column_labels.unwrap_or_default().join(" "), columns, "{text:?}");
+    }
+}
+
+#[test]
+fn a_cross_kernel_is_column_major() {
+    assert_eq!(matrix("1,2,3\n4,5,6\n").unwrap().values, [1.0, 4.0, 2.0, 5.0, 3.0, 6.0]);
+}
+
+#[test]
+fn a_square_that_starts_with_integers_is_in_doubt() {
+    assert!(matches!(matrix("4,2\n2,1.5\n"), Err(Error::NoHeader { line: 1, .. })));
+}
+
+#[test]
+fn a_missing_entry_is_named() {
+    let message = matrix("a,b\n1,2\n3,NA\n").unwrap_err().to_string();
+    assert!(message.contains("row 2 (line 3), column \"b\""), "{message}");
+}
