@@ -1,0 +1,178 @@
+"""Learning curves, from a spectrum or from a data set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _eigenflow, _tables
+from ._arrays import Floats, Integers, floats, vector
+
+Counts: TypeAlias = int | Sequence[int] | NDArray[np.integer[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class LearningCurve:
+    """A learning curve, with one entry in each array for each sample size.
+
+    Attributes:
+        n: The sample sizes.
+        value: Ridge's lambda or flow's time.
+        excess_risk, bias, variance: The predicted excess risk, and its two parts.
+        heuristic: The mode-counting heuristic.
+        kappa, df1, df2: For ridge, the effective penalty and both degrees of freedom.
+        monte_carlo_mean, monte_carlo_std_error, monte_carlo_draws: The simulation, if one was
+            run. A size of infinite risk has no draws, and infinity for the other two.
+        simulated_modes: The number of modes that were simulated.
+        exponent, heuristic_exponent: The s in risk ~ n^-s, where the theory gives one.
+    """
+
+    n: Integers
+    value: Floats
+    excess_risk: Floats
+    bias: Floats
+    variance: Floats
+    heuristic: Floats
+    kappa: Floats | None
+    df1: Floats | None
+    df2: Floats | None
+    monte_carlo_mean: Floats | None
+    monte_carlo_std_error: Floats | None
+    monte_carlo_draws: Integers | None
+    simulated_modes: int | None
+    exponent: float | None
+    heuristic_exponent: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class DataCurve:
+    """Ridge on random subsets of a data set, with one entry in each array for each size.
+
+    Attributes:
+        n: The sample sizes.
+        value: Ridge's lambda.
+        test_mse: The expected squared error at a new row.
+        kappa, df1, df2: The effective penalty and both degrees of freedom.
+        local_exponent: At the full size, 1% more data lowers the error by this many percent.
+    """
+
+    n: Integers
+    value: Floats
+    test_mse: Floats
+    kappa: Floats
+    df1: Floats
+    df2: Floats
+    local_exponent: float
+
+
+def _listed(counts: Counts | None) -> Any:
+    return None if counts is None else np.atleast_1d(counts).tolist()
+
+
+def _with_arrays(record: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: np.array(value, dtype=np.int64) if isinstance(value, list) else value
+        for name, value in record.items()
+    }
+
+
+def learning_curve(
+    n: Counts | None = None,
+    *,
+    alpha: float | None = None,
+    alpha_prime: float | None = None,
+    modes: int | None = None,
+    eigenvalues: ArrayLike | None = None,
+    powers: ArrayLike | None = None,
+    multiplicities: Counts | None = None,
+    noise_variance: float | None = None,
+    filter: Literal["ridge", "flow"] | None = None,
+    lambda_: float | None = None,
+    time: float | None = None,
+    draws: int | None = None,
+    precision: float | None = None,
+    estimator: Literal["averaged", "plain"] | None = None,
+    simulated_modes: int | None = None,
+    seed: int | None = None,
+) -> LearningCurve:
+    """Predict the excess risk at each sample size, for a power law or a tabulated spectrum.
+
+    Args:
+        n: The sample sizes, by default doubling from 16.
+        alpha, alpha_prime: The eigenvalues fall as k^-alpha and the target's powers as
+            k^-alpha_prime.
+        modes: Where the power law ends, by default never.
+        eigenvalues, powers, multiplicities: A spectrum in place of the power law.
+        noise_variance: Of the labels, by default none.
+        filter: "ridge" by default, or "flow".
+        lambda_, time: How far ridge or flow trains, by default the best at each size.
+        draws: Simulate too, with this many draws at each size.
+        precision: Simulate too, until each standard error is this share of its mean.
+        estimator: A draw is "averaged" over the noise by default, or "plain".
+        simulated_modes: How many modes of a power law to simulate.
+        seed: Selects the draws.
+
+    Raises:
+        ValueError: For an argument out of range, or ones that do not go together.
+    """
+    options = {
+        "n": _listed(n),
+        "alpha": alpha,
+        "alpha_prime": alpha_prime,
+        "modes": modes,
+        "eigenvalues": None if eigenvalues is None else vector(eigenvalues, "eigenvalues").tolist(),
+        "powers": None if powers is None else vector(powers, "powers").tolist(),
+        "multiplicities": _listed(multiplicities),
+        "noise_variance": noise_variance,
+        "filter": filter,
+        "lambda_": lambda_,
+        "time": time,
+        "draws": draws,
+        "precision": precision,
+        "estimator": estimator,
+        "simulated_modes": simulated_modes,
+        "seed": seed,
+    }
+    return LearningCurve(**_with_arrays(_eigenflow.learning_curve(options)))
+
+
+def data_learning_curve(
+    X: ArrayLike,
+    y: ArrayLike,
+    n: Counts | None = None,
+    *,
+    lambda_: float | None = None,
+    covariates: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+    kernel: Literal["linear", "rbf", "ntk", "precomputed"] | None = None,
+    gamma: float | None = None,
+    depth: int | None = None,
+    fit_intercept: bool | None = None,
+    standardize: bool | None = None,
+    missing: Literal["drop", "mean"] | None = None,
+) -> DataCurve:
+    """Predict ridge's test error on `n` of the rows, from one decomposition and no refits.
+
+    By default the sizes halve from all the rows, and each has its best `lambda_`. The other
+    arguments are those of `FlowRegressor` and its `fit`.
+
+    Raises:
+        ValueError: For bad input, or a size beyond the rows.
+    """
+    table, unpenalized = _tables.Table(X, "X"), _tables.covariate_table(covariates)
+    rows = _tables.rows(table, table.numbered("x"), kernel == "precomputed", unpenalized, offset)
+    options = {
+        "n": _listed(n),
+        "lambda_": lambda_,
+        "kernel": kernel,
+        "gamma": gamma,
+        "depth": depth,
+        "fit_intercept": fit_intercept,
+        "standardize": standardize,
+        "missing": missing,
+    }
+    record = _eigenflow.data_learning_curve(rows, _tables.targets(floats(y, "y")), options)
+    _tables.warn_of_lost_rows(record.pop("usage"))
+    return DataCurve(**_with_arrays(record))

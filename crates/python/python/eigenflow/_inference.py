@@ -1,0 +1,203 @@
+"""REML and the score test on a kernel matrix or an operator."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
+
+from . import _eigenflow
+from ._arrays import Floats, matrix, vector
+from ._results import Estimate, Path, ScoreTest
+
+Kernel: TypeAlias = "ArrayLike | LinearOperator"
+
+
+class Products(NamedTuple):
+    """A kernel that is known through its products."""
+
+    size: int
+    multiply: Callable[[Floats], Floats]
+    trace: float | None
+    diagonal: Floats | None
+    trace_of_square: float | None
+
+
+class Question(NamedTuple):
+    """A kernel, a response and what is not penalized."""
+
+    kernel: Floats | Products
+    y: Floats
+    offset: Floats | None
+    covariates: Floats | None
+
+
+def _kernel(
+    kernel: Any, trace: float | None, diagonal: ArrayLike | None, trace_of_square: float | None
+) -> Floats | Products:
+    if issparse(kernel):
+        diagonal = kernel.diagonal() if diagonal is None else diagonal
+        kernel = aslinearoperator(kernel)
+    if not isinstance(kernel, LinearOperator):
+        if not (trace is None and diagonal is None and trace_of_square is None):
+            raise ValueError("trace, diagonal and trace_of_square are for an operator alone")
+        return matrix(kernel, "the kernel")
+    if kernel.shape[0] != kernel.shape[1]:
+        raise ValueError(f"the operator must be square, but its shape is {kernel.shape}")
+    if trace is None and diagonal is None:
+        raise ValueError("an operator needs its trace or its diagonal, of K and not of K/n")
+    return Products(
+        size=kernel.shape[0],
+        multiply=lambda block: matrix(kernel.matmat(block), "the operator's product"),
+        trace=None if trace is None else float(trace),
+        diagonal=None if diagonal is None else vector(diagonal, "the diagonal"),
+        trace_of_square=None if trace_of_square is None else float(trace_of_square),
+    )
+
+
+def _question(
+    kernel: Floats | Products, y: ArrayLike, offset: ArrayLike | None, covariates: ArrayLike | None
+) -> Question:
+    return Question(
+        kernel,
+        vector(y, "y"),
+        None if offset is None else vector(offset, "offset"),
+        None if covariates is None else matrix(covariates, "covariates"),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class RemlFit(Estimate):
+    """REML's `Estimate`, with the fit there.
+
+    Attributes:
+        solver: "dense" or "lanczos".
+        fitted: The fitted values, with the offset and the unpenalized part.
+        weights: The weight of each training row in K(x, X), for predicting at new rows.
+        unpenalized: The intercept, if any, and then the coefficients of the covariates.
+        df: The degrees of freedom without the unpenalized columns, if asked for.
+        cv_mse, path: The cross-validated error here and along the `Path`, if asked for.
+        checkpoint_times, checkpoint_mse: The training error on the way, if asked for.
+    """
+
+    solver: str
+    fitted: Floats = field(repr=False)
+    weights: Floats = field(repr=False)
+    unpenalized: Floats = field(repr=False)
+    df: float | None
+    cv_mse: float | None
+    path: Path | None = field(repr=False)
+    checkpoint_times: Floats = field(repr=False)
+    checkpoint_mse: Floats = field(repr=False)
+    _follows_sgd: bool = field(repr=False)
+
+    def sgd_steps(
+        self,
+        learning_rate: float,
+        *,
+        loss: Literal["mean", "half-mean", "sum", "half-sum"],
+        time: float | None = None,
+    ) -> int:
+        """The full-batch steps of plain SGD that reach REML's time, or another `time`.
+
+        `loss` has no default, because a wrong guess doubles or halves the training. It says how
+        the squared errors are combined: "mean" is PyTorch's `nn.MSELoss()`, "half-mean" is half
+        of that, "sum" is `nn.MSELoss(reduction="sum")` and "half-sum" is half of that.
+
+        Raises:
+            ValueError: For ridge, a fit with an intercept or covariates, or no finite time.
+        """
+        if not self._follows_sgd:
+            raise ValueError(
+                "SGD follows flow or descent with nothing unpenalized: "
+                "call reml with fit_intercept=False and no covariates"
+            )
+        if time is None and self.status == "unidentifiable":
+            raise ValueError("the stopping point is unidentifiable, so there is no step count")
+        time = self.time if time is None else time
+        return int(_eigenflow.sgd_steps(time, learning_rate, loss, len(self.fitted)))
+
+
+def reml(
+    kernel: Kernel,
+    y: ArrayLike,
+    offset: ArrayLike | None = None,
+    *,
+    covariates: ArrayLike | None = None,
+    fit_intercept: bool | None = None,
+    filter: Literal["flow", "descent", "ridge"] | None = None,
+    learning_rate: float | None = None,
+    df: bool = False,
+    cross_validate: bool = False,
+    checkpoints: int = 0,
+    trace: float | None = None,
+    diagonal: ArrayLike | None = None,
+    trace_of_square: float | None = None,
+    solver: Literal["auto", "dense", "lanczos"] | None = None,
+    seed: int | None = None,
+) -> RemlFit:
+    """Choose how long to train by restricted maximum likelihood, and fit.
+
+    Args:
+        kernel: K, not K/n: a matrix, or a `LinearOperator` with its `trace` or `diagonal`.
+        y: The response.
+        offset: The prediction before training.
+        covariates: Unpenalized columns.
+        fit_intercept: Whether there is an unpenalized intercept, as by default. A network has none.
+        filter: "flow" by default, "descent" or "ridge". The last two decompose the whole kernel.
+        learning_rate: Of descent on half the mean squared error.
+        df: Whether to find the degrees of freedom too, which takes more products.
+        cross_validate: Whether to cross-validate too, and find df, which takes more still.
+        checkpoints: How many evenly spaced times up to REML's to give the training error at.
+        trace: tr K of an operator.
+        diagonal: The diagonal of an operator.
+        trace_of_square: tr K² of an operator. Without it, random probes estimate it.
+        solver: "auto", "dense" or "lanczos". Flow on an operator defaults to the last.
+        seed: Selects the Lanczos solver's folds and probes.
+
+    Raises:
+        ValueError: For bad input, a kernel that is not positive semi-definite, or a constant y.
+            An exception from the operator passes through as it is.
+    """
+    question = _question(_kernel(kernel, trace, diagonal, trace_of_square), y, offset, covariates)
+    options = {
+        "fit_intercept": fit_intercept,
+        "filter": filter,
+        "learning_rate": learning_rate,
+        "df": df,
+        "cross_validate": cross_validate,
+        "checkpoints": checkpoints,
+        "solver": solver,
+        "seed": seed,
+    }
+    record = _eigenflow.reml(question, options)
+    estimate, path = record.pop("estimate"), record.pop("path")
+    follows_sgd = record.pop("follows_sgd")
+    return RemlFit(**estimate, **record, path=path and Path(**path), _follows_sgd=follows_sgd)
+
+
+def score_test(
+    kernel: Kernel,
+    y: ArrayLike,
+    offset: ArrayLike | None = None,
+    *,
+    covariates: ArrayLike | None = None,
+    fit_intercept: bool | None = None,
+    tails: Literal["checked", "gaussian"] | None = None,
+    trace: float | None = None,
+    diagonal: ArrayLike | None = None,
+    trace_of_square: float | None = None,
+    solver: Literal["auto", "dense", "lanczos"] | None = None,
+    seed: int | None = None,
+) -> ScoreTest:
+    """Test whether y leans towards the strong directions of the kernel more than noise would.
+
+    Neither a mean (with the intercept) nor a multiple of the offset counts as signal. By default
+    the `tails` are "checked", and heavy ones turn the test to normal scores; an operator's
+    `diagonal` sharpens that check. The other arguments and the errors are those of `reml`.
+    """
+    question = _question(_kernel(kernel, trace, diagonal, trace_of_square), y, offset, covariates)
+    options = {"fit_intercept": fit_intercept, "tails": tails, "solver": solver, "seed": seed}
+    return ScoreTest(**_eigenflow.score_test(question, options))

@@ -1,0 +1,33 @@
+//! The compiled half of the Python package.
+//!
+//! It converts and calls. Arrays arrive as contiguous `float64`, options as keywords where `None`
+//! keeps the library's default, and results leave as dictionaries for the Python half to name.
+
+mod arrays;
+mod curve;
+mod inference;
+mod operator;
+mod options;
+mod records;
+mod regression;
+mod worker;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+/// A `ValueError` with the library's own message.
+fn refusal(cause: impl std::fmt::Display) -> PyErr {
+    PyValueError::new_err(cause.to_string())
+}
+
+#[pymodule]
+fn _eigenflow(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<regression::Models>()?;
+    module.add_function(wrap_pyfunction!(regression::fit, module)?)?;
+    module.add_function(wrap_pyfunction!(inference::reml, module)?)?;
+    module.add_function(wrap_pyfunction!(inference::score_test, module)?)?;
+    module.add_function(wrap_pyfunction!(inference::sgd_steps, module)?)?;
+    module.add_function(wrap_pyfunction!(curve::learning_curve, module)?)?;
+    module.add_function(wrap_pyfunction!(curve::data_learning_curve, module)?)
+}
