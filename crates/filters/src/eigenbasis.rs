@@ -57,7 +57,10 @@ impl Eigenbasis {
 
         let spectrum = &values[span.rank()..];
         // The projection rounds at the size of H before it.
-        let scale = spectrum.iter().copied().fold(View::from(&image).norm(), f64::max);
+        let scale = spectrum
+            .iter()
+            .copied()
+            .fold(View::from(&image).norm().max(f64::MIN_POSITIVE), f64::max);
         let cutoff = null_cutoff(span.rows(), scale, spectrum.last().copied().unwrap_or(0.0))?;
         let rank = spectrum.partition_point(|&value| value > cutoff);
         Ok(Self {

@@ -70,18 +70,18 @@ impl Probes {
             .count();
         // A run finds only as many copies of an eigenvalue as it has probes. A Ritz value that stands
         // for more shows it by a weight far above the χ²/width, of mean 1, that a single one has.
-        // A cumulative sum of the weights above 1.25 finds where that begins.
-        let excess = (0..converged).scan(0.0, |excess: &mut f64, k| {
-            *excess = (*excess + weight(k) - 1.25).max(0.0);
-            Some(*excess)
+        // A running sum of the weights above 1.25 finds such a cluster, as does a full set of copies,
+        // and the count stops before it.
+        let mut excess = 0.0;
+        let alarm = (0..converged).find(|&k| {
+            excess = f64::max(excess + weight(k) - 1.25, 0.0);
+            excess > 60.0 / width
+                || values
+                    .get(k + self.width - 1)
+                    .is_some_and(|&last| last > (1.0 - 1e-6) * values[k])
         });
-        let excess: Vec<f64> = excess.collect();
-        let found = match excess.iter().position(|&excess| excess > 60.0 / width) {
-            Some(alarm) => {
-                excess[..alarm].iter().rposition(|&excess| excess == 0.0).map_or(0, |last| last + 1)
-            }
-            None => converged,
-        };
+        let found =
+            alarm.map_or(converged, |k| values.partition_point(|&value| value > 1.1 * values[k]));
         let targets = [Some(moments.directions), moments.trace, moments.trace_of_square];
         let with_leading = |found: usize| {
             let leading = |power: usize| {
@@ -92,8 +92,12 @@ impl Probes {
                 .enumerate()
                 .map_while(|(power, target)| Some((*target)? - leading(power)))
                 .collect();
-            let rest =
-                tilt(&(found..values.len()).map(|k| (values[k], weight(k))).collect(), &left)?;
+            let rest: Nodes = (found..values.len()).map(|k| (values[k], weight(k))).collect();
+            let rest = if rest.largest() > 0.0 {
+                tilt(&rest, &left)?
+            } else {
+                [(0.0, left[0])].into_iter().collect()
+            };
             Some(values[..found].iter().map(|&value| (value, 1.0)).chain(rest.iter()).collect())
         };
         // Where the leading values take nearly all of a trace, what is left of it is round-off.
@@ -108,9 +112,6 @@ impl Probes {
 fn tilt(nodes: &Nodes, targets: &[f64]) -> Option<Nodes> {
     const MATCHED: f64 = 1e-11;
     let (unit, count) = (nodes.largest(), targets.len());
-    if unit <= 0.0 {
-        return Some([(0.0, targets[0])].into_iter().collect());
-    }
     let targets = DVector::from_fn(count, |power, _| targets[power] / unit.powi(power as i32));
     let mut tilted = nodes.map(|value| value / unit);
     for _ in 0..100 {
