@@ -73,6 +73,11 @@ impl<'a> Column<'a> {
         }
     }
 
+    /// Whether it holds labels.
+    pub fn is_categorical(&self) -> bool {
+        matches!(self.values, Values::Labels { .. })
+    }
+
     pub(crate) fn is_missing(&self, row: usize) -> bool {
         match &self.values {
             Values::Numbers { values, stride } => values[row * stride].is_nan(),

@@ -58,6 +58,7 @@ impl Predictions {
 /// All that is learned from the training rows before any fitting.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Preprocessing {
+    given: Vec<String>,
     features: Encoding,
     covariates: Encoding,
     offset: Encoding,
@@ -93,6 +94,7 @@ impl Preprocessing {
         };
         Ok((
             Self {
+                given: inputs.features.iter().map(|column| column.name.clone()).collect(),
                 features,
                 covariates: as_given(&inputs.covariates)?,
                 offset: as_given(inputs.offset.as_slice())?,
@@ -177,6 +179,11 @@ impl Model {
     /// The feature columns that it needs.
     pub fn features(&self) -> Vec<&str> {
         self.preprocessing.features.sources().map(|(name, _)| name).collect()
+    }
+
+    /// The feature columns that it was given, in order, with the constant ones that it does not need.
+    pub fn given_features(&self) -> &[String] {
+        &self.preprocessing.given
     }
 
     /// The covariate columns that it needs.

@@ -1,0 +1,68 @@
+//! The list of claims. Each one's measurement and bound are in the function that it names.
+
+pub mod curves;
+pub mod filters;
+pub mod inference;
+pub mod lanczos;
+pub mod networks;
+pub mod reml;
+pub mod simulation;
+pub mod stopping;
+
+mod setup;
+
+pub use setup::{Setup, decomposed, filter_of};
+
+use crate::Claim;
+
+/// Hands every claim to the macro `$take`, as `ID module::function fixed|random "statement";`.
+#[macro_export]
+macro_rules! all_claims {
+    ($take:ident) => {
+        $take! {
+            F1 filters::f1_ridge_is_a_solve random "The ridge filter equals a direct solve, for tall, wide and rank-deficient X.";
+            F2 filters::f2_flow_is_slow_descent random "The flow filter equals descent iterated with a small step, and the error halves with the step.";
+            F3 filters::f3_descent_is_iteration random "The descent filter equals iterated descent at any stable rate.";
+            F4 filters::f4_half_points fixed "t = ln 2/λ matches the half-points, and t = 1/λ leaves them apart by the factor ln 2.";
+            F5 filters::f5_limits fixed "Matched ridge passes 1/ln 2 times more of a weak direction; of a strong one it removes λ/h, and flow e^(−th).";
+            F6 filters::f6_largest_difference fixed "Matched filters differ by at most 0.13792, at h = 4.26301 λ.";
+            F7 filters::f7_df_over_a_power_law fixed "df over the infinite spectrum k^(−α) is right.";
+            F8 filters::f8_flow_is_never_much_worse random "Flow's estimation risk at t = 1/λ is at most 1.69 times ridge's.";
+            D1 curves::d1_ridge_risk fixed "κ, df₁, df₂ and the risk equal independent values and brute-force sums.";
+            D2 simulation::d2_finite_spectrum random "The risk equals Monte Carlo ridge at p = 3000.";
+            D3 simulation::d3_infinite_spectrum random "The risk on the infinite spectrum equals Monte Carlo ridge at p = 50,000.";
+            D4 curves::d4_noiseless_slopes fixed "Without noise the slope is α′ − 1.";
+            D5 curves::d5_saturation fixed "The slope saturates at 2α, which the heuristic misses.";
+            D6 curves::d6_noisy_slopes fixed "With noise the slope tends slowly to s/(s + 1).";
+            D7 curves::d7_logarithm fixed "At α′ − 1 = 2α a logarithm appears.";
+            D8 curves::d8_heuristic fixed "Away from saturation the heuristic has the right slope and another prefactor; the slope follows α′, not α.";
+            D9 simulation::d9_smooth_targets random "For smooth targets the gap at n = 16 exceeds 7%, and it falls with n.";
+            D10 simulation::d10_flow_risk random "Flow's risk equals independent values, tends to ridgeless, and equals Monte Carlo flow.";
+            D11 curves::d11_flow_does_not_saturate fixed "With noise flow does not saturate; without it, both do.";
+            D12 simulation::d12_curve_of_a_table random "The curve of a table equals the held-out error of actual refits.";
+            R1 reml::r1_flow_is_a_blup random "Training, the filter and the BLUP give one fit, also at new points.";
+            R2 reml::r2_restricted_likelihood random "The estimate minimizes the dense restricted likelihood, and the independent fits hold.";
+            R3 reml::r3_spectral_covariance random "The ESC crosses zero at t̂, which depends only on the spectrum and c².";
+            R4 reml::r4_calibration random "On data from the model, t̂ and σ̂² centre on the truth and the standard error is right.";
+            R5 inference::r5_exact_p_values random "The test's p equals the Beta law down to 1e-300, and the independent values.";
+            R6 inference::r6_level_and_power random "Null p-values are uniform, the level holds under heavy tails, and power rises to 1.";
+            R7 stopping::r7_near_the_best_time random "The risk at t̂ is near the best on noisy data, and nears it with n on cleaner data.";
+            R8 networks::r8_network_follows_its_kernel random "A network follows its tangent kernel's flow more closely as it widens, and that kernel is J Jᵀ.";
+            R9 reml::r9_one_way_anova random "Ridge REML equals the ANOVA estimates, and is 0 where those are negative.";
+            R10 stopping::r10_leave_one_out random "Leave-one-out for flow and ridge equals n actual refits.";
+            R11 stopping::r11_auto random "The rule auto is within 5% of the best test error on the path.";
+            R12 lanczos::r12_lanczos_equals_dense random "The Lanczos and dense solvers agree, and masked folds equal actual refits.";
+        }
+    };
+}
+
+macro_rules! list {
+    ($($id:ident $module:ident::$function:ident $kind:ident $statement:literal;)*) => {
+        &[$(Claim { id: stringify!($id), name: stringify!($function), statement: $statement, random: list!($kind), measure: $module::$function }),*]
+    };
+    (random) => { true };
+    (fixed) => { false };
+}
+
+/// Every claim.
+pub const CLAIMS: &[Claim] = all_claims!(list);
