@@ -1,7 +1,7 @@
 //! From keyword arguments to the library's settings. `None` keeps the library's default.
 
 use eigenflow::{
-    Family, KernelChoice, Missing, Plan, Regression, SolverChoice, Solving, Stop, Tails,
+    Family, KernelChoice, Missing, Plan, Regression, SolverChoice, Solving, Stop, Tails, Training,
 };
 use pyo3::conversion::FromPyObjectOwned;
 use pyo3::prelude::*;
@@ -59,12 +59,13 @@ impl<'py> Options<'py> {
     }
 
     pub fn family(&self) -> PyResult<Family> {
-        let rate = self.number("learning_rate")?;
-        let descent = rate.map(|rate| Family::Descent { rate });
-        let families =
-            [("flow", Some(Family::Flow)), ("descent", descent), ("ridge", Some(Family::Ridge))];
-        let family = self.choice("filter", &families)?.unwrap_or(Some(Family::default()));
-        family.ok_or_else(|| refusal("filter=\"descent\" needs a learning_rate"))
+        let rate = self.number("learning_rate")?.unwrap_or(Training::default().rate);
+        let families = [
+            ("flow", Family::Flow),
+            ("descent", Family::Descent { rate }),
+            ("ridge", Family::Ridge),
+        ];
+        Ok(self.choice("filter", &families)?.unwrap_or_default())
     }
 
     pub fn tails(&self) -> PyResult<Tails> {

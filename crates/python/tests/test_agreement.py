@@ -34,6 +34,7 @@ def flags(options):
         {},
         {"kernel": "rbf", "gamma": 0.05, "stop": "cv"},
         {"kernel": "ntk", "depth": 3, "filter": "ridge"},
+        {"filter": "descent"},
         {"filter": "descent", "learning_rate": 0.1},
         {"kernel": "rbf", "solver": "lanczos", "seed": 3},
     ],

@@ -127,7 +127,6 @@ def test_a_failed_fit_leaves_the_earlier_one(sample):
         ({"kernel": "ntk", "depth": -1}, "depth must be an integer"),
         ({"stop": -1}, "the time must be at least 0"),
         ({"stop": "soon"}, "stop must be one of"),
-        ({"filter": "descent"}, "needs a learning_rate"),
         ({"filter": "descent", "learning_rate": 50}, "rate"),
         ({"standardize": "no"}, "True or False"),
     ],

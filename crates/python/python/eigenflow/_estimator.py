@@ -24,7 +24,7 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
         stop: "auto", "reml", "cv", or a time, a step count or lambda.
         gamma: Of the rbf kernel, by default one over the number of features.
         depth: The hidden layers of the ntk kernel.
-        learning_rate: Of descent on half the mean squared error, which needs it.
+        learning_rate: Of descent on half the mean squared error.
         fit_intercept: Whether to fit an unpenalized intercept, as by default.
         standardize: Whether to scale numeric features to mean 0 and s.d. 1, as by default.
         missing: "drop" the rows that have a missing cell, or put in the "mean".
