@@ -1,0 +1,128 @@
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use eigenflow::{Family, Plan, SolverChoice, Training};
+use serde_json::json;
+
+use super::{KernelOptions, Outcome, test_error};
+use crate::input::{Dataset, NewRows, Reader, Roles};
+use crate::output::{self, fits::Summary};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum FilterName {
+    Flow,
+    Descent,
+    Ridge,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum SolverName {
+    Auto,
+    Dense,
+    Lanczos,
+}
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Arguments {
+    #[command(flatten)]
+    roles: Roles,
+    #[command(flatten)]
+    model: KernelOptions,
+    /// The training method
+    #[arg(long, value_enum, default_value = "flow")]
+    filter: FilterName,
+    /// Descent's rate, for the loss (1/2n)‖f − y‖² [default: 0.01]
+    #[arg(long, value_name = "R")]
+    learning_rate: Option<f64>,
+    /// Dense is one eigendecomposition; lanczos needs only products with the kernel
+    #[arg(long, value_enum, default_value = "auto")]
+    solver: SolverName,
+    #[command(flatten)]
+    outcome: Outcome,
+    /// The kernel between the held-out rows and the training rows
+    #[arg(long, value_name = "FILE", requires = "gram")]
+    test_gram: Option<PathBuf>,
+    /// The covariates of the held-out rows, if they came from a file
+    #[arg(long, value_name = "FILE")]
+    test_covariates: Option<PathBuf>,
+    /// The offset of the held-out rows, if it came from a file
+    #[arg(long, value_name = "FILE")]
+    test_offset: Option<PathBuf>,
+    #[command(flatten)]
+    reader: Reader,
+}
+
+impl Arguments {
+    fn plan(&self) -> Result<Plan> {
+        ensure!(
+            self.learning_rate.is_none() || self.filter == FilterName::Descent,
+            "--learning-rate goes with --filter descent"
+        );
+        let family = match self.filter {
+            FilterName::Flow => Family::Flow,
+            FilterName::Descent => {
+                Family::Descent { rate: self.learning_rate.unwrap_or(Training::default().rate) }
+            }
+            FilterName::Ridge => Family::Ridge,
+        };
+        let outcome = &self.outcome;
+        Ok(Plan {
+            family,
+            stop: outcome.stop,
+            tails: outcome.tails(),
+            always_cross_validate: outcome.needs_cross_validation(),
+            ..Plan::default()
+        })
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<String> {
+    let Arguments { roles, model, outcome, reader, .. } = arguments;
+    let test = NewRows {
+        gram: arguments.test_gram.as_deref(),
+        covariates: arguments.test_covariates.as_deref(),
+        offset: arguments.test_offset.as_deref(),
+        ..outcome.test_rows(roles)
+    };
+    outcome.check_paths(roles.files(&model.extras), &test)?;
+    let mut regression = model.regression(roles)?;
+    regression.plan = arguments.plan()?;
+    regression.solving.seed = outcome.seed;
+    regression.solving.solver = match arguments.solver {
+        SolverName::Auto => SolverChoice::Auto,
+        SolverName::Dense => SolverChoice::Dense,
+        SolverName::Lanczos => SolverChoice::Lanczos,
+    };
+
+    let Dataset { inputs, targets, labels, needs } = roles.load(&model.extras, reader)?;
+    let tested = test.files().next().is_some();
+    ensure!(
+        !tested || !needs.gram || test.gram.is_some(),
+        "testing a supplied kernel needs --test-gram"
+    );
+    let test = tested.then(|| test.load(&needs, reader)).transpose()?;
+    let fits = regression.fit_each(inputs, &targets)?;
+    drop(regression);
+
+    let mut summaries = Vec::new();
+    for (at, fitted) in fits.iter().enumerate() {
+        let test_mse = test
+            .as_ref()
+            .map(|(inputs, targets)| test_error(&fitted.model, inputs, &targets[at]))
+            .transpose()?;
+        summaries.push(Summary { fitted, labels: &labels, test_mse });
+    }
+    outcome.write(&fits.iter().map(|fitted| &fitted.model).collect::<Vec<_>>(), || {
+        eigenflow_plots::fit_report(&roles.title(), &fits)
+    })?;
+    Ok(if outcome.json {
+        output::json(&json!({"fits": summaries.iter().map(Summary::json).collect::<Vec<_>>()}))
+    } else {
+        summaries
+            .iter()
+            .map(|summary| output::lines(summary.lines(model.describe(needs.gram))))
+            .collect::<Vec<_>>()
+            .join("\n")
+    })
+}

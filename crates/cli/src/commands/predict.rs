@@ -1,0 +1,76 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::input::{Needs, NewRows, Reader};
+use crate::output;
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Arguments {
+    /// A file that fit or train saved
+    model: PathBuf,
+    /// The new rows: a table, an array, or their kernel with the training rows if that was supplied
+    #[arg(required_unless_present = "gram")]
+    table: Option<PathBuf>,
+    /// Add lower and upper bounds that hold a new target with this probability
+    #[arg(long, value_name = "LEVEL")]
+    interval: Option<f64>,
+    /// The kernel with the training rows, where the table holds covariates or ids
+    #[arg(long, value_name = "FILE")]
+    gram: Option<PathBuf>,
+    /// The column that joins the table to a labelled kernel
+    #[arg(long, value_name = "COL", requires = "gram")]
+    id: Option<String>,
+    /// The covariates, if they came from a file
+    #[arg(long, value_name = "FILE")]
+    covariates: Option<PathBuf>,
+    /// The offset, if it came from a file
+    #[arg(long, value_name = "FILE")]
+    offset: Option<PathBuf>,
+    #[command(flatten)]
+    reader: Reader,
+}
+
+pub fn run(arguments: &Arguments) -> Result<String> {
+    let models = eigenflow::load(&arguments.model)?;
+    let needs = Needs::of_models(&models);
+    let (table, gram) = match (arguments.table.as_deref(), arguments.gram.as_deref()) {
+        (kernel, None) if needs.gram => (None, kernel),
+        given => given,
+    };
+    let rows = NewRows {
+        table,
+        gram,
+        covariates: arguments.covariates.as_deref(),
+        offset: arguments.offset.as_deref(),
+        id: arguments.id.as_deref(),
+        ..NewRows::default()
+    };
+    let (inputs, _) = rows.load(&needs, &arguments.reader)?;
+
+    let (mut headings, mut columns) = (Vec::new(), Vec::new());
+    for model in &models {
+        let width = arguments.interval.map(|level| model.interval(level)).transpose()?;
+        let predictions = model.predict_watched(&inputs, &output::progress())?;
+        output::notice_substitutions(&predictions);
+        for (heading, shift) in [("prediction", 0.0)]
+            .into_iter()
+            .chain(width.into_iter().flat_map(|width| [("lower", -width), ("upper", width)]))
+        {
+            // After a fixed word, a spreadsheet cannot take the target's name for a formula.
+            headings.push(if models.len() == 1 {
+                heading.into()
+            } else {
+                format!("{heading}_{}", model.target())
+            });
+            columns.push(predictions.values.add_scalar(shift));
+        }
+    }
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(&headings)?;
+    for row in 0..columns.first().map_or(0, |column| column.len()) {
+        writer.serialize(columns.iter().map(|column| column[row]).collect::<Vec<_>>())?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}

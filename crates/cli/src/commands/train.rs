@@ -1,0 +1,96 @@
+use anyhow::Result;
+use eigenflow::{Checkpoint, Training};
+use eigenflow_plots::number;
+use serde_json::json;
+
+use super::{Outcome, only, test_error};
+use crate::input::{Dataset, Extras, Reader, Roles};
+use crate::output::{self, fits::Summary};
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Arguments {
+    /// The units in each hidden layer
+    #[arg(long, default_value_t = Training::default().width)]
+    width: usize,
+    /// The number of hidden layers
+    #[arg(long, default_value_t = Training::default().depth)]
+    depth: usize,
+    /// The rate, for the loss (1/2n)‖f − y‖²
+    #[arg(long, value_name = "R", default_value_t = Training::default().rate)]
+    learning_rate: f64,
+    /// Carry the curves on to this step, for comparison; the model stays at the chosen one
+    #[arg(long, value_name = "N")]
+    steps: Option<u64>,
+    #[command(flatten)]
+    roles: Roles,
+    #[command(flatten)]
+    outcome: Outcome,
+    #[command(flatten)]
+    reader: Reader,
+}
+
+pub fn run(arguments: &Arguments) -> Result<String> {
+    let Arguments { roles, outcome, reader, width, depth, .. } = arguments;
+    let test = outcome.test_rows(roles);
+    outcome.check_paths(roles.files(&Extras::default()), &test)?;
+    let Dataset { inputs, targets, labels, needs } = roles.load(&Extras::default(), reader)?;
+    let test = test.files().next().map(|_| test.load(&needs, reader)).transpose()?;
+    let test = test.as_ref().map(|(inputs, targets)| (inputs, &targets[0]));
+    let trained = Training {
+        width: *width,
+        depth: *depth,
+        rate: arguments.learning_rate,
+        stop: outcome.stop,
+        tails: outcome.tails(),
+        always_cross_validate: outcome.needs_cross_validation(),
+        continue_to: arguments.steps.unwrap_or(0),
+        missing: roles.missing(),
+        seed: outcome.seed,
+        progress: output::progress(),
+    }
+    .run(&inputs, only(&targets)?, test)?;
+
+    let fitted = &trained.fitted;
+    let summary = Summary {
+        fitted,
+        labels: &labels,
+        test_mse: test
+            .map(|(inputs, target)| test_error(&fitted.model, inputs, target))
+            .transpose()?,
+    };
+    outcome.write(&[&fitted.model], || eigenflow_plots::train_report(&roles.title(), &trained))?;
+    if outcome.json {
+        let point = |at: &Checkpoint| {
+            json!({
+                "step": at.step,
+                "network_train_mse": at.network_train,
+                "kernel_train_mse": at.kernel_train,
+                "network_test_mse": at.network_test,
+                "kernel_test_mse": at.kernel_test,
+            })
+        };
+        let mut fields = summary.json();
+        fields["departure"] = trained.departure.into();
+        fields["curves"] = trained.curves.iter().map(point).collect();
+        return Ok(output::json(&json!({"fits": [fields]})));
+    }
+    let mut lines = summary.lines(&format!("ReLU network of width {width} and depth {depth}"));
+    lines.push(String::new());
+    lines.push(format!("  The network departed from its kernel's flow by {}% of the fitted change. Mean squared errors:", number(100.0 * trained.departure, 2)));
+    let (count, chosen) = (trained.curves.len(), fitted.analysis.fit.filter.value() as u64);
+    let shown = trained.curves.iter().enumerate().filter(|(at, point)| {
+        at % count.div_ceil(8) == 0 || at + 1 == count || point.step == chosen
+    });
+    let row = |(_, at): (usize, &Checkpoint)| {
+        let [a, b, c, d] =
+            [Some(at.network_train), Some(at.kernel_train), at.network_test, at.kernel_test]
+                .map(|error| error.map(|error| number(error, 5)));
+        [Some(at.step.to_string()), a, b, c, d]
+    };
+    lines.extend(output::aligned(
+        ["step", "network train", "flow train", "network test", "flow test"],
+        shown.map(row),
+    ));
+    Ok(output::lines(lines))
+}

@@ -1,0 +1,246 @@
+//! Which column of a training table does what.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use eigenflow::{Column, Inputs, Missing};
+use eigenflow_tables::{Cells, find, select};
+
+use super::{Needs, Reader, Sheet, array_path, is_index};
+use crate::output::notice;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum MissingName {
+    /// Leave out a row with a missing cell
+    Drop,
+    /// Put in the column's mean
+    Mean,
+}
+
+/// The options of every command that trains on a table.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Columns (lists take names, globs and first:last)")]
+pub struct Roles {
+    /// The table: delimited text or .npy, gzipped or not, or - for standard input
+    pub table: Option<PathBuf>,
+    /// The columns to predict
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    target: Vec<String>,
+    /// A file of targets, in place of --target
+    #[arg(long, value_name = "FILE", conflicts_with = "target")]
+    response: Option<PathBuf>,
+    /// The features [default: every column without another role]
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    features: Vec<String>,
+    /// Columns that are not features
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    exclude: Vec<String>,
+    /// Columns of numbers that are categories
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    categorical: Vec<String>,
+    /// The column that names each row, and joins a labelled kernel
+    #[arg(long, value_name = "COL")]
+    pub id: Option<String>,
+    /// What to do about missing cells
+    #[arg(long, value_enum, default_value = "drop")]
+    missing: MissingName,
+}
+
+/// The inputs that a kernel regression takes and a network does not.
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Model")]
+pub struct Extras {
+    /// Unpenalized columns, or a .npy file of them
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    covariates: Vec<String>,
+    /// The column or .npy file of predictions that training starts from
+    #[arg(long, value_name = "COL")]
+    offset: Option<String>,
+    /// A kernel matrix K (not K/n) in place of features
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["features", "kernel"])]
+    gram: Option<PathBuf>,
+}
+
+/// A training table with its roles assigned.
+pub struct Dataset {
+    pub inputs: Inputs<'static>,
+    pub targets: Vec<Column<'static>>,
+    /// The columns that were taken for row labels.
+    pub labels: Vec<String>,
+    /// What a test table must have.
+    pub needs: Needs,
+}
+
+impl Roles {
+    pub fn missing(&self) -> Missing {
+        match self.missing {
+            MissingName::Drop => Missing::Drop,
+            MissingName::Mean => Missing::Mean,
+        }
+    }
+
+    /// Every file that [`Self::load`] reads.
+    pub fn files(&self, extras: &Extras) -> Vec<PathBuf> {
+        let arrays =
+            extras.covariates.iter().chain(&extras.offset).filter_map(|name| array_path(name));
+        self.table.iter().chain(&self.response).chain(&extras.gram).cloned().chain(arrays).collect()
+    }
+
+    /// The table's name, for a heading.
+    pub fn title(&self) -> String {
+        self.table
+            .as_deref()
+            .or(self.response.as_deref())
+            .and_then(Path::file_name)
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into()
+    }
+
+    pub fn load(&self, extras: &Extras, reader: &Reader) -> Result<Dataset> {
+        ensure!(
+            self.table.is_some() || extras.gram.is_some() && self.response.is_some(),
+            "give a table, or --gram with --response"
+        );
+        // A wrong name is reported below, once the table has been read.
+        let as_text = |names: &[String]| {
+            [
+                select(names, &self.categorical).unwrap_or_default(),
+                self.id.iter().flat_map(|id| find(names, id)).collect(),
+            ]
+            .concat()
+        };
+        let mut sheet = self
+            .table
+            .as_ref()
+            .map(|path| reader.sheet(path, &as_text))
+            .transpose()?
+            .unwrap_or_default();
+        let targets = match &self.response {
+            Some(path) => reader.columns(path, "y")?,
+            None if self.target.is_empty() && extras.gram.is_some() && sheet.names.len() == 1 => {
+                sheet.take_each(&[0])?
+            }
+            None if self.target.is_empty() => {
+                bail!("say what to predict, with --target COL or --response FILE")
+            }
+            None => sheet.take_each(&select(&sheet.names, &self.target)?)?,
+        };
+        let mut inputs = Inputs {
+            gram: extras.gram.as_deref().map(|path| reader.gram(path)).transpose()?,
+            ..Inputs::default()
+        };
+        let kernel_labels = inputs
+            .gram
+            .as_ref()
+            .and_then(|gram| gram.row_labels.as_ref().or(gram.column_labels.as_ref()));
+        inputs.ids = sheet.ids(self.id.as_deref(), kernel_labels)?;
+        if kernel_labels.is_some() && inputs.ids.is_none() {
+            ensure!(
+                !(0..sheet.names.len()).any(|at| sheet.looks_like_id(at)),
+                "the kernel is labelled and the table seems to have ids; name their column with --id"
+            );
+            notice(
+                "the kernel's labels match no column of the table, so its rows are taken in order; --id joins them by name",
+            );
+        }
+        inputs.covariates = match extras.covariates.first().and_then(|name| array_path(name)) {
+            Some(_) if extras.covariates.len() > 1 => {
+                bail!("--covariates takes either columns or one .npy file")
+            }
+            Some(path) => reader.columns(&path, "covariate")?,
+            None => sheet.take_each(&select(&sheet.names, &extras.covariates)?)?,
+        };
+        if let Some(name) = &extras.offset {
+            inputs.offset = Some(match array_path(name) {
+                Some(path) => reader.offset(&path)?,
+                None => sheet.take(find(&sheet.names, name)?)?,
+            });
+        }
+        select(&sheet.names, &self.categorical)?;
+        let (features, labels) =
+            if inputs.gram.is_none() { self.features(&sheet)? } else { Default::default() };
+        inputs.features = sheet.take_each(&features)?;
+        let labels = labels
+            .iter()
+            .map(|&at| {
+                if sheet.names[at].is_empty() {
+                    "the unnamed index".into()
+                } else {
+                    sheet.names[at].clone()
+                }
+            })
+            .collect();
+        Ok(Dataset { needs: Needs::of_inputs(&inputs, &targets), inputs, targets, labels })
+    }
+
+    /// The positions of the features, and of the columns that turn out to be row labels.
+    fn features(&self, sheet: &Sheet) -> Result<(Vec<usize>, Vec<usize>)> {
+        let mut free: Vec<bool> = sheet.cells.iter().map(Option::is_some).collect();
+        select(&sheet.names, &self.exclude)?.into_iter().for_each(|at| free[at] = false);
+        let listed = if self.features.is_empty() {
+            (0..free.len()).collect()
+        } else {
+            select(&sheet.names, &self.features)?
+        };
+        let (mut features, mut labels) = (Vec::new(), Vec::new());
+        for at in listed {
+            let name = &sheet.names[at];
+            let by_name = || self.features.iter().any(|listed| listed.eq_ignore_ascii_case(name));
+            if !free[at] {
+                ensure!(!by_name(), "column {name:?} is given two roles");
+            } else if sheet.is_label(at) {
+                ensure!(
+                    !by_name() || is_index(name),
+                    "column {name:?} has another label in every row, so it cannot be a feature"
+                );
+                labels.push(at);
+            } else {
+                ensure!(
+                    !sheet.looks_like_id(at) || by_name(),
+                    "column {name:?} holds a different integer in every row: is it an id? If so, pass --id {name} or --exclude {name}; if not, name it in --features, as in --features '{name},*'"
+                );
+                features.push(at);
+            }
+        }
+        Ok((features, labels))
+    }
+}
+
+impl Sheet {
+    /// Whether a column holds distinct integers under a name like id, eid, sample_id or PassengerId.
+    fn looks_like_id(&self, at: usize) -> bool {
+        let (name, lower) = (&self.names[at], self.names[at].to_lowercase());
+        let is_id_word = |word: &str| {
+            [
+                "id",
+                "eid",
+                "iid",
+                "fid",
+                "uid",
+                "pid",
+                "sid",
+                "idx",
+                "seqn",
+                "userid",
+                "sampleid",
+                "patientid",
+                "subjectid",
+            ]
+            .contains(&word)
+        };
+        let named = lower.split(|letter: char| !letter.is_alphabetic()).any(is_id_word)
+            || name.ends_with("Id")
+            || name.strip_suffix("ID").is_some_and(|stem| stem.ends_with(char::is_lowercase))
+            || ["index", "row", "rownames", "sample", "subject", "participant"]
+                .contains(&lower.as_str());
+        let Some(Cells::Numbers(values)) = &self.cells[at] else { return false };
+        let mut seen = std::collections::HashSet::new();
+        named
+            && values
+                .iter()
+                .filter(|value| !value.is_nan())
+                .all(|value| value.fract() == 0.0 && seen.insert(value.to_bits()))
+            && seen.len() > 1
+    }
+}
