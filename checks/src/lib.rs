@@ -12,3 +12,7 @@ pub mod reference;
 
 pub use claim::{Bound, Claim, Measurement, Trial, difference};
 pub use claims::CLAIMS;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

@@ -1,0 +1,31 @@
+//! Builds both sides of the benchmark, and hands over to `xtask/bench/run.py`.
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run only the cases whose names contain one of these; "scale" adds those that need 16 GB
+    filters: Vec<String>,
+}
+
+pub fn run(shell: &Shell, options: &Options) -> Result<()> {
+    let python = if cfg!(windows) {
+        "target/bench/venv/Scripts/python"
+    } else {
+        "target/bench/venv/bin/python"
+    };
+    let python = shell.current_dir().join(python);
+    if !python.exists() {
+        cmd!(shell, "python3 -m venv target/bench/venv").run()?;
+    }
+    cmd!(shell, "{python} -m pip install --quiet numpy scipy pandas scikit-learn torch").run()?;
+    cmd!(shell, "{python} -m pip install --quiet --force-reinstall --no-deps ./crates/python")
+        .run()?;
+    cmd!(shell, "cargo build --release --bin eigenflow --example timed").run()?;
+    // Some machines pin OpenBLAS to an old kernel, which would slow the peers down.
+    let run = cmd!(shell, "{python} xtask/bench/run.py")
+        .env_remove("OPENBLAS_CORETYPE")
+        .env_remove("OPENBLAS_L2_SIZE");
+    Ok(run.args(&options.filters).run()?)
+}

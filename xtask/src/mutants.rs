@@ -1,0 +1,156 @@
+//! cargo-mutants in two tiers: the quick one for every mutant, and the whole harness for survivors.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use eigenflow::numerics::random_stream;
+use rand::seq::SliceRandom;
+use xshell::{Shell, cmd};
+
+use crate::{QUICK_TIER, WITHOUT_SNAPSHOTS, harness};
+
+const CRATES: [&str; 6] = ["numerics", "filters", "de", "montecarlo", "reml", "kernels"];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// How many mutants to draw
+    #[arg(long, default_value_t = 100)]
+    sample: usize,
+    /// Selects the sample
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Take every mutant on the lines changed since this revision, in place of a sample
+    #[arg(long, value_name = "REVISION")]
+    diff: Option<String>,
+    /// Take the mutants named in this file, one a line, such as the survivors of an earlier run
+    #[arg(long, value_name = "FILE", conflicts_with = "diff")]
+    only: Option<std::path::PathBuf>,
+}
+
+/// The mutants of one run, by how they ended.
+struct Outcome {
+    caught: usize,
+    unviable: usize,
+    missed: Vec<String>,
+}
+
+pub fn run(shell: &Shell, options: &Options) -> Result<()> {
+    cmd!(shell, "cargo mutants --version")
+        .quiet()
+        .read()
+        .context("install it first: cargo install --locked cargo-mutants")?;
+    let output = shell.create_dir("target/mutants")?;
+    let mutants = select(shell, options, &output)?;
+    let copy = copy_of_tree(shell, &output.join("tree"))?;
+    let quick = tier(&copy, &mutants, &output.join("quick"), true)?;
+    let full = tier(&copy, &quick.missed, &output.join("full"), false)?;
+
+    let (caught, viable) = (quick.caught + full.caught, mutants.len() - quick.unviable);
+    println!(
+        "\n{caught} of {viable} viable mutants caught, {} of them by the quick tier",
+        quick.caught
+    );
+    full.missed.iter().for_each(|mutant| println!("survived: {mutant}"));
+    shell.write_file(output.join("survivors.txt"), full.missed.join("\n"))?;
+    ensure!(
+        full.missed.is_empty(),
+        "{} survived, and are listed in target/mutants/survivors.txt",
+        full.missed.len()
+    );
+    Ok(())
+}
+
+/// A shell in a fresh copy of the working tree. Its build folder stays, so faer compiles only once.
+fn copy_of_tree(shell: &Shell, folder: &Path) -> Result<Shell> {
+    let copy = Shell::new()?;
+    copy.change_dir(shell.create_dir(folder)?);
+    copy.set_var("CARGO_TARGET_DIR", folder.join("target"));
+    copy.read_dir(".")?
+        .iter()
+        .filter(|path| !path.ends_with("target"))
+        .try_for_each(|path| copy.remove_path(path))?;
+    let files = cmd!(shell, "git ls-files --cached --others --exclude-standard").read()?;
+    for file in files.lines().filter(|file| shell.path_exists(file)) {
+        copy.write_file(file, shell.read_binary_file(file)?)?;
+    }
+    Ok(copy)
+}
+
+fn packages() -> [String; CRATES.len()] {
+    CRATES.map(|name| format!("--package=eigenflow-{name}"))
+}
+
+fn select(shell: &Shell, options: &Options, output: &Path) -> Result<Vec<String>> {
+    let mut list = cmd!(shell, "cargo mutants --list --colors=never").args(packages());
+    if let Some(revision) = &options.diff {
+        let path = output.join("change.diff");
+        shell.write_file(&path, cmd!(shell, "git diff {revision}").output()?.stdout)?;
+        list = list.arg("--in-diff").arg(path);
+    }
+    let mut mutants: Vec<String> = list.read()?.lines().map(String::from).collect();
+    if let Some(path) = &options.only {
+        let wanted = shell.read_file(path)?;
+        mutants.retain(|mutant| wanted.lines().any(|line| line == mutant));
+        ensure!(
+            mutants.len() == wanted.lines().count(),
+            "some of those mutants no longer exist under that name"
+        );
+    } else if options.diff.is_none() {
+        mutants.shuffle(&mut random_stream(options.seed, 0));
+        mutants.truncate(options.sample);
+    }
+    Ok(mutants)
+}
+
+fn tier(shell: &Shell, mutants: &[String], output: &Path, quick: bool) -> Result<Outcome> {
+    if mutants.is_empty() {
+        return Ok(Outcome { caught: 0, unviable: 0, missed: Vec::new() });
+    }
+    shell.remove_path(output)?;
+    shell.create_dir(output)?;
+    let patterns = mutants.iter().map(|mutant| format!("--re=^{}$", regex_syntax::escape(mutant)));
+    let (tier, timeout) = if quick { (QUICK_TIER, "45") } else { ((QUICK_TIER.0, "full"), "400") };
+    // The tool's own baseline would test the mutated packages, which is not what judges them here.
+    harness(shell)
+        .args(WITHOUT_SNAPSHOTS)
+        .envs([tier])
+        .run()
+        .context("the harness fails without any mutant")?;
+    // A mutant that hangs the harness is caught.
+    cmd!(shell, "cargo mutants --in-place --baseline=skip --no-shuffle --timeout={timeout} --output={output}")
+        .args(["--test-package=checks", "--cargo-arg=--test=harness"])
+        .args(packages())
+        .args(patterns)
+        .arg("--")
+        .args(WITHOUT_SNAPSHOTS)
+        .envs([tier])
+        .quiet()
+        .ignore_status()
+        .run()?;
+
+    let names = |ending: &str| {
+        anyhow::Ok(
+            shell
+                .read_file(output.join(format!("mutants.out/{ending}.txt")))?
+                .lines()
+                .map(String::from)
+                .collect::<Vec<_>>(),
+        )
+    };
+    // The tool runs a few kinds of mutant whatever the patterns say, and they are not in the sample.
+    let among = |ending: &str| {
+        anyhow::Ok(
+            names(ending)?.into_iter().filter(|name| mutants.contains(name)).collect::<Vec<_>>(),
+        )
+    };
+    let outcome = Outcome {
+        caught: among("caught")?.len() + among("timeout")?.len(),
+        unviable: among("unviable")?.len(),
+        missed: among("missed")?,
+    };
+    ensure!(
+        outcome.caught + outcome.unviable + outcome.missed.len() == mutants.len(),
+        "cargo-mutants did not finish"
+    );
+    Ok(outcome)
+}
