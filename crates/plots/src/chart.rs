@@ -1,161 +1,151 @@
-//! The one chart that every figure is made of.
+//! The layout that every figure shares: a heading, panels over one logarithmic axis, and a legend.
 
-use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::Error;
-use crate::scale::Scale;
+use crate::axis::{Axis, Scale};
+use crate::series::{BLUE, Canvas, GREY, INK, ORANGE, PIXEL, Series};
+use crate::{Error, number};
 
-// Okabe and Ito's colours, which stay apart under colour blindness. Line styles differ as well.
-pub const BLUE: RGBColor = RGBColor(0, 114, 178);
-pub const ORANGE: RGBColor = RGBColor(213, 94, 0);
-pub const GREEN: RGBColor = RGBColor(0, 158, 115);
-pub const INK: RGBColor = RGBColor(40, 40, 40);
-const GRID: RGBColor = RGBColor(228, 228, 228);
+const WIDTH: i32 = 720;
+const HEADING: i32 = 58;
+const LEFT: i32 = 84;
+const RIGHT: i32 = 24;
+const BETWEEN_PANELS: i32 = 14;
+const X_LABELS: i32 = 50;
+const LEGEND_ROW: i32 = 21;
 
-const WIDTH: u32 = 760;
-const LEFT: i32 = 92;
-const LEGEND_LINE: i32 = 22;
+const GRID: RGBColor = RGBColor(0xE4, 0xE7, 0xEB);
+/// What each colour becomes for a reader who prefers dark pages. A figure paints its own
+/// background, so it is legible even where the page around it does not follow that preference.
+const DARK: [(RGBColor, &str); 6] = [
+    (WHITE, "#161B22"),
+    (GRID, "#2D333B"),
+    (GREY, "#A0A8B2"),
+    (INK, "#E6EDF3"),
+    (BLUE, "#56B4E9"),
+    (ORANGE, "#E69F00"),
+];
 
-/// How a series is drawn. A pair is the length of a dash and of the gap after it.
-#[derive(Clone, Copy)]
-pub enum Mark {
-    Solid,
-    Dashed(u32, u32),
-    /// Dots, with bars where the points have errors.
-    Dots,
-    /// A dashed line across the chart at each x.
-    Upright(u32, u32),
-    /// A short tick on the lower edge at each x.
-    Ticks,
-}
-
-pub struct Series {
-    label: String,
-    colour: RGBColor,
-    mark: Mark,
-    points: Vec<(f64, f64)>,
-    pub errors: Vec<f64>,
-    /// Whether the axes stretch to show it.
-    pub sets_range: bool,
-}
-
-impl Series {
-    pub fn new(label: impl Into<String>, colour: RGBColor, mark: Mark, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
-        Self { label: label.into(), colour, mark, points: points.into_iter().collect(), errors: Vec::new(), sets_range: true }
-    }
-
-    /// Places along the x axis alone.
-    pub fn places(label: impl Into<String>, colour: RGBColor, mark: Mark, places: impl IntoIterator<Item = f64>) -> Self {
-        Self::new(label, colour, mark, places.into_iter().map(|x| (x, f64::NAN)))
-    }
-
-    fn line(&self, area: &Area<'_>, pixels: Vec<(i32, i32)>) -> Result<(), Error> {
-        let style = self.colour.stroke_width(2);
-        match self.mark {
-            Mark::Dashed(dash, gap) | Mark::Upright(dash, gap) if pixels.len() > 1 => area.draw(&plotters::element::DashedPathElement::new(pixels, dash, gap, style))?,
-            Mark::Ticks => area.draw(&PathElement::new(pixels, self.colour))?,
-            Mark::Solid if pixels.len() > 1 => area.draw(&PathElement::new(pixels, style))?,
-            _ => pixels.into_iter().try_for_each(|pixel| area.draw(&Circle::new(pixel, 3, self.colour.filled())))?,
-        }
-        Ok(())
-    }
-}
-
-type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-
-/// An axis's label, and whether it is logarithmic.
-pub struct Axis(pub String, pub bool);
-
-pub struct Chart {
-    pub title: String,
-    pub x: Axis,
-    pub y: Axis,
+pub(crate) struct Panel {
+    pub label: &'static str,
+    pub scale: Scale,
+    pub height: i32,
     pub series: Vec<Series>,
-    pub height: u32,
 }
 
-fn font(size: u32) -> TextStyle<'static> {
-    ("sans-serif", size).into_font().color(&INK)
+impl Panel {
+    pub fn new(label: &'static str, scale: Scale, series: Vec<Series>) -> Self {
+        Self { label, scale, height: 280, series }
+    }
+
+    pub fn strip(label: &'static str, scale: Scale, series: Vec<Series>) -> Self {
+        Self { height: 110, ..Self::new(label, scale, series) }
+    }
+
+    fn points(&self) -> impl Iterator<Item = (f64, f64)> {
+        self.series.iter().flat_map(|series| series.points.iter().copied())
+    }
 }
 
-/// The charts, one below the other. They stand on white, so a dark page does not hide them.
-pub fn svg(charts: &[Chart]) -> Result<String, Error> {
-    let mut text = String::new();
-    let root = SVGBackend::with_string(&mut text, (WIDTH, charts.iter().map(|chart| chart.height).sum())).into_drawing_area();
-    root.fill(&WHITE)?;
-    charts.iter().try_fold(0, |top, chart| chart.draw(&root, top).map(|()| top + chart.height))?;
-    root.present()?;
-    drop(root);
-    Ok(text)
+pub(crate) struct Chart {
+    pub title: String,
+    pub subtitle: String,
+    pub x_label: &'static str,
+    pub panels: Vec<Panel>,
 }
 
 impl Chart {
-    pub fn new(title: impl Into<String>, x: Axis, y: Axis, series: Vec<Series>) -> Self {
-        Self { title: title.into(), x, y, series, height: 420 }
-    }
+    pub fn svg(&self) -> Result<String, Error> {
+        let all = self.panels.iter().flat_map(|panel| &panel.series);
+        let legend: Vec<&Series> =
+            all.filter(|series| !series.label.is_empty() && !series.points.is_empty()).collect();
+        let panels: i32 = self.panels.iter().map(|panel| panel.height + BETWEEN_PANELS).sum();
+        let legend_top = HEADING + panels + X_LABELS;
+        let height = legend_top + LEGEND_ROW * legend.len().div_ceil(2) as i32 + 4;
+        let size = ((WIDTH * PIXEL) as u32, (height * PIXEL) as u32);
 
-    fn scales(&self) -> (Scale, Scale) {
-        let ranging = || self.series.iter().filter(|series| series.sets_range);
-        let reach = |series: &Series, at: usize, y: f64| [-1.0, 1.0].map(|side| y + side * series.errors.get(at).unwrap_or(&0.0));
-        let heights = ranging().flat_map(|series| series.points.iter().enumerate().flat_map(move |(at, point)| reach(series, at, point.1)));
-        (Scale::around(self.x.1, ranging().flat_map(|series| &series.points).map(|point| point.0)), Scale::around(self.y.1, heights))
-    }
-
-    /// Draws the title and, outside the data, the legend. Returns the height that they took.
-    fn heading(&self, root: &Area<'_>, top: i32) -> Result<i32, Error> {
-        let beside = Pos::new(HPos::Left, VPos::Center);
-        let title: String = if self.title.chars().count() > 72 { self.title.chars().take(70).chain(['…']).collect() } else { self.title.clone() };
-        root.draw_text(&title.replace(char::is_control, " "), &font(20).pos(beside), (LEFT, top + 20))?;
-        let (mut x, mut y) = (LEFT, top + if title.is_empty() { 12 } else { 46 });
-        for series in self.series.iter().filter(|series| !series.label.is_empty()) {
-            // No font is at hand to measure, so this errs on the wide side.
-            let width = 46 + 7 * series.label.chars().count() as i32;
-            if x + width > WIDTH as i32 && x > LEFT {
-                (x, y) = (LEFT, y + LEGEND_LINE);
+        let mut svg = String::new();
+        {
+            let canvas = SVGBackend::with_string(&mut svg, size).into_drawing_area();
+            canvas.fill(&WHITE)?;
+            write(&canvas, &self.title, &font(17, INK), (LEFT, 20))?;
+            write(&canvas, &self.subtitle, &font(13, GREY), (LEFT, 42))?;
+            self.draw_panels(&canvas)?;
+            for (index, series) in (0..).zip(legend) {
+                let x = LEFT + index % 2 * (WIDTH - LEFT - RIGHT) / 2;
+                let y = legend_top + index / 2 * LEGEND_ROW + 4;
+                series.draw_sample(&canvas, ((x + 13) * PIXEL, y * PIXEL))?;
+                write(&canvas, &series.label, &font(13, INK), (x + 34, y))?;
             }
-            let sample = match series.mark {
-                Mark::Solid | Mark::Dashed(..) => vec![(x, y), (x + 26, y)],
-                Mark::Dots => vec![(x + 18, y)],
-                Mark::Upright(..) | Mark::Ticks => vec![(x + 20, y - 9), (x + 20, y + 9)],
-            };
-            series.line(root, sample)?;
-            root.draw_text(&series.label, &font(16).pos(beside), (x + 32, y))?;
-            x += width;
+            canvas.present()?;
         }
-        Ok(y + 16 - top)
+
+        // Plotters can write neither a display size nor a style sheet, so the opening tag is ours.
+        let body = svg.split_once('>').map_or("", |(_, body)| body);
+        let opening = maud::html! { title { (self.title) } style { (dark_style()) } };
+        Ok(format!(
+            r#"<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{WIDTH}" height="{height}" viewBox="0 0 {} {}">{}{body}"#,
+            size.0,
+            size.1,
+            opening.into_string(),
+        ))
     }
 
-    fn draw(&self, root: &Area<'_>, top: u32) -> Result<(), Error> {
-        let ((x, y), heading) = (self.scales(), self.heading(root, top as i32)?);
-        let area = root.clone().shrink((0, top), (WIDTH, self.height));
-        let mut frame = ChartBuilder::on(&area).margin_top(heading).margin_right(28).x_label_area_size(50).y_label_area_size(LEFT).build_cartesian_2d(x, y)?;
-        let mut mesh = frame.configure_mesh();
-        mesh.max_light_lines(0).bold_line_style(GRID).axis_style(INK).label_style(font(16)).x_labels(8).y_labels(if self.height < 300 { 4 } else { 7 });
-        mesh.x_desc(&self.x.0).y_desc(&self.y.0).draw()?;
-
-        let pixel = |across: f64, up: f64| frame.backend_coord(&(across, up));
-        for series in &self.series {
-            let shown = |&&(across, up): &&(f64, f64)| x.shows(across) && y.shows(up);
-            if let Mark::Upright(..) | Mark::Ticks = series.mark {
-                let reach = if let Mark::Ticks = series.mark { 0.04 } else { 1.0 };
-                let mut lines: Vec<_> = series.points.iter().filter(|point| x.shows(point.0)).map(|point| vec![pixel(point.0, y.at(0.0)), pixel(point.0, y.at(reach))]).collect();
-                lines.dedup();
-                lines.into_iter().try_for_each(|line| series.line(root, line))?;
-                continue;
+    fn draw_panels(&self, canvas: &Canvas<'_>) -> Result<(), Error> {
+        let x = Axis::around(Scale::Log, self.panels.iter().flat_map(Panel::points).map(|at| at.0));
+        let mut top = HEADING;
+        for (index, panel) in self.panels.iter().enumerate() {
+            let y = Axis::around(panel.scale, panel.points().map(|at| at.1));
+            let below = if index + 1 == self.panels.len() { X_LABELS } else { 0 };
+            let size = ((WIDTH - RIGHT - 8) * PIXEL, (panel.height + below) * PIXEL);
+            let area = canvas.clone().shrink((8 * PIXEL, top * PIXEL), size);
+            let mut chart = ChartBuilder::on(&area)
+                .y_label_area_size((LEFT - 8) * PIXEL)
+                .x_label_area_size(below * PIXEL)
+                .build_cartesian_2d(x, y)?;
+            let label = |value: &f64| number(*value, 6);
+            chart
+                .configure_mesh()
+                .x_labels(9)
+                .y_labels((panel.height as usize / 35).max(5))
+                .x_label_formatter(&label)
+                .y_label_formatter(&label)
+                .x_desc(self.x_label)
+                .y_desc(panel.label)
+                .label_style(font(12, GREY))
+                .axis_desc_style(font(13, INK))
+                .set_all_tick_mark_size(4 * PIXEL)
+                .axis_style(GREY.stroke_width(PIXEL as u32))
+                .bold_line_style(GRID.stroke_width(PIXEL as u32))
+                .draw()?;
+            for series in &panel.series {
+                for stretch in series.stretches(x, y) {
+                    series
+                        .draw(canvas, stretch.iter().map(|at| chart.backend_coord(at)).collect())?;
+                }
             }
-            // A line breaks where a value cannot be shown, as at an infinite risk.
-            for run in series.points.split(|point| !shown(&point)) {
-                let mut pixels: Vec<_> = run.iter().map(|point| pixel(point.0, point.1)).collect();
-                pixels.dedup();
-                series.line(root, pixels)?;
-            }
-            for (&(across, up), error) in series.points.iter().zip(&series.errors).filter(|(point, _)| shown(point)) {
-                let [(at, low), (_, high)] = [(up - error).max(y.at(0.0)), up + error].map(|end| pixel(across, end));
-                root.draw(&PathElement::new([(at - 4, low), (at + 4, low), (at, low), (at, high), (at - 4, high), (at + 4, high)], series.colour))?;
-            }
+            top += panel.height + BETWEEN_PANELS;
         }
         Ok(())
     }
+}
+
+fn font(pixels: i32, colour: RGBColor) -> TextStyle<'static> {
+    // The SVG backend divides every font size by this.
+    const SHRINKAGE: f64 = 1.24;
+    ("sans-serif", f64::from(pixels * PIXEL) * SHRINKAGE).into_font().color(&colour)
+}
+
+fn write(canvas: &Canvas<'_>, text: &str, style: &TextStyle, at: (i32, i32)) -> Result<(), Error> {
+    let style = style.pos(Pos::new(HPos::Left, VPos::Center));
+    Ok(canvas.draw_text(text, &style, (at.0 * PIXEL, at.1 * PIXEL))?)
+}
+
+fn dark_style() -> String {
+    let rules = DARK.map(|(RGBColor(red, green, blue), dark)| {
+        let light = format!("#{red:02X}{green:02X}{blue:02X}");
+        format!("[fill='{light}']{{fill:{dark}}}[stroke='{light}']{{stroke:{dark}}}")
+    });
+    format!("@media screen and (prefers-color-scheme:dark){{{}}}", rules.concat())
 }

@@ -1,29 +1,38 @@
-//! eigenflow's results as SVG figures, HTML pages and plain words. Nothing here opens a file.
+//! SVG figures and HTML reports of eigenflow results, as strings.
+//!
+//! Nothing here opens a file or needs a font, and the same result always gives the same bytes.
 //!
 //! ```
-//! let ridge = eigenflow::Filter::ridge(0.01)?;
-//! assert!(eigenflow_plots::filters(ridge, ridge.matched_flow(), 1.5)?.starts_with("<svg"));
+//! use eigenflow::Filter;
+//!
+//! let ridge = Filter::ridge(1e-3)?;
+//! let svg = eigenflow_plots::filters(ridge, ridge.matched_flow(), 1.5)?;
+//! assert!(svg.starts_with("<svg"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod axis;
 mod chart;
-mod curves;
-mod fit_charts;
+mod diagnostics;
+mod figures;
 mod report;
-mod scale;
-mod words;
+mod series;
+mod text;
+mod verdicts;
 
-pub use curves::{data_curve, filters, learning_curve};
+pub use figures::{data_curve, filters, learning_curve};
 pub use report::{fit_report, train_report};
-pub use words::{number, verdicts};
+pub use text::number;
+pub use verdicts::verdicts;
 
-/// The plotting library failed.
+/// What can go wrong in drawing.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot draw the figure: {0}")]
-pub struct Error(String);
-
-impl<E: std::error::Error + Send + Sync> From<plotters::drawing::DrawingAreaErrorKind<E>> for Error {
-    fn from(error: plotters::drawing::DrawingAreaErrorKind<E>) -> Self {
-        Self(error.to_string())
-    }
+#[non_exhaustive]
+pub enum Error {
+    /// A bad argument.
+    #[error(transparent)]
+    Argument(#[from] eigenflow::numerics::Error),
+    /// The plotting library failed.
+    #[error("the figure could not be drawn: {0}")]
+    Drawing(#[from] plotters::drawing::DrawingAreaErrorKind<std::io::Error>),
 }

@@ -1,55 +1,34 @@
-//! The self-contained page. maud escapes every piece of text, and plotters does so inside figures.
+//! Self-contained HTML pages.
 
 use eigenflow::{Fitted, Trained};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::chart::{Chart, svg};
-use crate::{Error, fit_charts, number, verdicts};
+use crate::chart::Chart;
+use crate::text::{method, printable};
+use crate::{Error, diagnostics, verdicts};
 
-const STYLE: &str = "
-:root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
-body { max-width: 760px; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
-dl { display: grid; grid-template-columns: max-content 1fr; gap: 0.4rem 1.2rem }
-dt { font-weight: 600 }
-dd, figure { margin: 0 }
-svg { width: 100%; height: auto; margin-top: 1.2rem; border: 1px solid #8886; border-radius: 6px }
-footer { margin-top: 2rem; opacity: 0.75 }
-";
-
-/// A page with the verdicts and figures of each fit.
+/// One HTML page with a section for each target: the verdicts, the spectrum with the chosen
+/// filter, the ESC and the error along the path. It has no scripts and loads nothing.
+///
+/// # Errors
+/// [`Error::Drawing`].
 pub fn fit_report(title: &str, fits: &[Fitted]) -> Result<String, Error> {
-    Ok(page(title, fits.iter().map(|fitted| section(fitted, None)).collect::<Result<_, _>>()?))
+    let sections: Result<Vec<_>, _> = fits.iter().map(|fit| section(fit, None, None)).collect();
+    Ok(page(title, &sections?))
 }
 
-/// The same page for a network, which it also shows beside its kernel's flow.
+/// The page of [`fit_report`] for a network, with its errors beside those of its kernel's flow.
+///
+/// # Errors
+/// [`Error::Drawing`].
 pub fn train_report(title: &str, trained: &Trained) -> Result<String, Error> {
-    Ok(page(title, vec![section(&trained.fitted, Some(trained))?]))
+    let premise = "These answers are those of the network's initial tangent kernel. They hold for \
+                   the network as far as it follows that kernel's flow.";
+    Ok(page(title, &[section(&trained.fitted, Some(premise), diagnostics::network(trained))?]))
 }
 
-fn section(fitted: &Fitted, trained: Option<&Trained>) -> Result<Markup, Error> {
-    let (analysis, features) = (&fitted.analysis, fitted.model.features());
-    let charts = [trained.map(fit_charts::network), fit_charts::errors(analysis), fit_charts::covariance(analysis), Some(fit_charts::spectrum(analysis))];
-    let figures = charts.into_iter().flatten().map(|chart: Chart| svg(&[chart])).collect::<Result<Vec<_>, _>>()?;
-    Ok(html! {
-        h2 { (fitted.model.target()) }
-        dl {
-            @for (heading, text) in verdicts(fitted) { dt { (heading) } dd { (text) } }
-            @if let Some(trained) = trained {
-                dt { "Network" }
-                dd { "It departed from its kernel's flow by " (number(100.0 * trained.departure, 2)) "% of the fitted change." }
-            }
-            dt { "Data" }
-            dd {
-                (fitted.usage.rows.len()) " rows"
-                @if !features.is_empty() { "; " (features.len()) " features: " (features[..features.len().min(30)].join(", ")) }
-                @if features.len() > 30 { ", …" }
-            }
-        }
-        @for figure in figures { figure { (PreEscaped(figure)) } }
-    })
-}
-
-fn page(title: &str, sections: Vec<Markup>) -> String {
+fn page(title: &str, sections: &[Markup]) -> String {
+    let title = printable(title);
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -57,14 +36,46 @@ fn page(title: &str, sections: Vec<Markup>) -> String {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (title) }
-                style { (PreEscaped(STYLE)) }
+                style { (PreEscaped(include_str!("report.css"))) }
             }
             body {
                 h1 { (title) }
-                @for part in sections { section { (part) } }
-                footer { "Made by eigenflow. The inference assumes independent rows, a fixed kernel and squared loss." }
+                @for section in sections { (section) }
             }
         }
     };
     page.into_string()
+}
+
+fn section(fitted: &Fitted, premise: Option<&str>, extra: Option<Chart>) -> Result<Markup, Error> {
+    let Fitted { analysis, usage, model } = fitted;
+    let charts = [
+        extra,
+        Some(diagnostics::spectrum(analysis)),
+        diagnostics::covariance(analysis),
+        diagnostics::path(fitted),
+    ];
+    let omissions = [
+        ("Rows without a target", usage.without_target),
+        ("Rows dropped for a missing cell", usage.dropped),
+        ("Cells imputed", usage.imputed),
+        ("Constant features left out", usage.constant.len()),
+    ];
+    Ok(html! {
+        section {
+            h2 { (printable(model.target())) }
+            p.note {
+                (usage.rows.len()) " rows, " (method(analysis.fit.filter.family())) ", "
+                (analysis.solver) " solver."
+                @for (what, count) in omissions {
+                    @if count > 0 { " " (what) ": " (count) "." }
+                }
+            }
+            dl {
+                @for (heading, answer) in verdicts(fitted) { dt { (heading) } dd { (answer) } }
+            }
+            @if let Some(premise) = premise { p.note { (premise) } }
+            @for chart in charts.iter().flatten() { figure { (PreEscaped(chart.svg()?)) } }
+        }
+    })
 }

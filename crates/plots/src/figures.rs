@@ -1,0 +1,159 @@
+//! The figures that stand alone.
+
+use eigenflow::filters::largest_difference;
+use eigenflow::numerics::require_positive;
+use eigenflow::{Curve, CurvePoint, DataCurve, Filter, LearningCurve};
+
+use crate::Error;
+use crate::axis::{Scale, extent, log_spaced};
+use crate::chart::{Chart, Panel};
+use crate::series::{BLUE, GREY, INK, Mark, ORANGE, Series};
+use crate::text::{described, method, number, shortened};
+
+/// An SVG of both filters over log h, with their half-points, the eigenvalues k^(−`alpha`) as
+/// ticks, and a strip of their difference.
+///
+/// # Errors
+/// An `alpha` that is not positive and finite.
+pub fn filters(ridge: Filter, flow: Filter, alpha: f64) -> Result<String, Error> {
+    require_positive("alpha", alpha)?;
+    let halves = extent(Scale::Log, [ridge.half_point(), flow.half_point()]);
+    let (low, high) = halves.unwrap_or((0.01, 0.01));
+    // The range reaches down to the spectrum even where both filters turn far above it.
+    let along = log_spaced((low / 300.0).min(0.1), high * 300.0);
+    let (low, high) = (along[0], along[along.len() - 1]);
+    let ranks = log_spaced(high.min(1.0).powf(-alpha.recip()), low.powf(-alpha.recip()));
+    let eigenvalues = ranks.iter().map(|rank| rank.round().powf(-alpha));
+    let ticks = eigenvalues.filter(|h| (low..=high).contains(h)).map(|h| (h, -0.07));
+
+    let mut series = Vec::new();
+    for (filter, colour, line, marker) in
+        [(ridge, BLUE, Mark::Solid, Mark::Dots), (flow, ORANGE, Mark::Dashed, Mark::Rings)]
+    {
+        let kept = along.iter().map(|&h| (h, filter.kept(h)));
+        let half = Some((filter.half_point(), 0.5)).filter(|at| Scale::Log.holds(at.0));
+        let label = format!("its half-point, h = {}", number(filter.half_point(), 3));
+        series.push(Series::new(described(filter), colour, line, kept));
+        series.push(Series::new(label, colour, marker, half));
+    }
+    let label = format!("eigenvalues k^−{}", number(alpha, 4));
+    series.push(Series::new(label, GREY, Mark::Ticks, ticks));
+
+    let difference = |h: f64| (h, flow.kept(h) - ridge.kept(h));
+    let mut strip = vec![
+        Series::level("", GREY, Mark::Solid, 0.0),
+        Series::new("", INK, Mark::Solid, along.iter().copied().map(difference)),
+    ];
+    // A filter at an end of its path has no place where it differs most.
+    if let Ok(largest) = largest_difference(ridge, flow) {
+        let (size, at) = (number(largest.size, 3), number(largest.eigenvalue, 3));
+        let label = format!("largest difference, {size} at h = {at}");
+        strip.push(Series::new(label, INK, Mark::Triangles, [difference(largest.eigenvalue)]));
+    }
+    Chart {
+        title: "Ridge and early stopping as filters".into(),
+        subtitle: "Both keep the strong directions and drop the weak ones".into(),
+        x_label: "eigenvalue h",
+        panels: vec![
+            Panel::new("share kept, φ(h)", Scale::Linear, series),
+            Panel::strip("flow − ridge", Scale::Linear, strip),
+        ],
+    }
+    .svg()
+}
+
+/// A log–log SVG of the deterministic equivalent, the heuristic, the simulated points with one
+/// standard error, and the predicted slope. Risks of 0 or infinity are marked on the edges.
+///
+/// # Errors
+/// [`Error::Drawing`].
+pub fn learning_curve(curve: &Curve, result: &LearningCurve) -> Result<String, Error> {
+    let mut points = result.points.clone();
+    points.sort_by_key(|point| point.size);
+    let of = |value: fn(&CurvePoint) -> f64| -> Vec<(f64, f64)> {
+        points.iter().map(|point| (point.size as f64, value(point))).collect()
+    };
+    let risks = of(|point| point.risk.total());
+    let simulated = || points.iter().filter_map(|at| Some((at.size as f64, at.simulated?)));
+    let means = simulated().map(|(size, estimate)| (size, estimate.mean));
+    let bars = simulated()
+        .filter(|(_, estimate)| estimate.std_error.is_finite())
+        .flat_map(|(size, of)| [(size, of.mean - of.std_error), (size, of.mean + of.std_error)]);
+
+    let mut series = errors("deterministic equivalent", &risks);
+    series.extend([
+        Series::new("mode-counting heuristic", GREY, Mark::Dashed, of(|point| point.heuristic)),
+        Series::new("Monte Carlo", ORANGE, Mark::Rings, means),
+        Series::new("±1 standard error", ORANGE, Mark::Bars, bars),
+    ]);
+    // Drawn below the curve, which would otherwise hide it.
+    series.extend(result.exponent.map(|exponent| slope(exponent, &risks, 0.6)));
+
+    let training = match curve.value.and(points.first()) {
+        Some(point) => described(point.filter),
+        None => format!("{} at its best for each n", method(curve.family)),
+    };
+    let spectrum = curve.spectrum.law().map_or("a tabulated spectrum".into(), |law| {
+        format!("α = {}, α′ = {}", number(law.alpha(), 4), number(law.alpha_prime(), 4))
+    });
+    Chart {
+        title: format!("Learning curve for {spectrum}"),
+        subtitle: format!("{training}; noise variance {}", number(curve.noise_variance, 3)),
+        x_label: "sample size n",
+        panels: vec![Panel { height: 340, ..Panel::new("excess risk", Scale::Log, series) }],
+    }
+    .svg()
+}
+
+/// A log–log SVG of the test error of `target` against the number of training rows.
+///
+/// # Errors
+/// [`Error::Drawing`].
+pub fn data_curve(target: &str, curve: &DataCurve) -> Result<String, Error> {
+    let mut points: Vec<_> = curve.points.iter().map(|at| (at.size as f64, at.test_mse)).collect();
+    points.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut series = errors("ridge's expected test error", &points);
+    let finite = points.iter().copied().filter(|at| Scale::Log.holds(at.1));
+    series.push(Series::new("", BLUE, Mark::Dots, finite));
+    let (rows, exponent) = (curve.usage.rows.len(), curve.local_exponent);
+    let subtitle = if exponent.is_finite() {
+        let verb = if exponent < 0.0 { "raises" } else { "lowers" };
+        format!("At all {rows} rows, 1% more data {verb} it by {}%", number(exponent.abs(), 2))
+    } else {
+        format!("From all {rows} rows")
+    };
+    Chart {
+        title: format!("Test error of {}", shortened(target)),
+        subtitle,
+        x_label: "training rows n",
+        panels: vec![Panel::new("mean squared error", Scale::Log, series)],
+    }
+    .svg()
+}
+
+/// A curve of errors, with markers on the edges for those that a logarithmic axis cannot hold.
+fn errors(label: &str, points: &[(f64, f64)]) -> Vec<Series> {
+    let all = || points.iter().copied();
+    vec![
+        Series::new(label, BLUE, Mark::Solid, all()),
+        Series::new(
+            "infinite (top edge)",
+            BLUE,
+            Mark::Triangles,
+            all().filter(|at| at.1 > f64::MAX),
+        ),
+        Series::new("zero (bottom edge)", BLUE, Mark::Ticks, all().filter(|at| at.1 <= 0.0)),
+    ]
+}
+
+/// A line of slope −`exponent` along the later half of a curve, ending at `shift` times its end.
+fn slope(exponent: f64, points: &[(f64, f64)], shift: f64) -> Series {
+    let held: Vec<_> = points.iter().filter(|at| Scale::Log.holds(at.1)).collect();
+    let ends = match held[..] {
+        [&(first, _), .., &(last, risk)] => [(first * last).sqrt(), last]
+            .map(|size| (size, shift * risk * (last / size).powf(exponent)))
+            .to_vec(),
+        _ => Vec::new(),
+    };
+    Series::new(format!("predicted slope, −{}", number(exponent, 3)), INK, Mark::Dotted, ends)
+}
