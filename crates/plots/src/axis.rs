@@ -52,11 +52,14 @@ pub(crate) struct Axis {
     pub scale: Scale,
     low: f64,
     high: f64,
+    /// With no value to hold, the range is arbitrary and gets no ticks.
+    empty: bool,
 }
 
 impl Axis {
     pub fn around(scale: Scale, values: impl IntoIterator<Item = f64>) -> Self {
-        let (low, high) = extent(scale, values).unwrap_or((1.0, 1.0));
+        let held = extent(scale, values);
+        let (low, high) = held.unwrap_or((1.0, 1.0));
         let (low, high) = (scale.apply(low), scale.apply(high));
         let size = if matches!(scale, Scale::Linear) { low.abs().max(high.abs()) } else { 1.0 };
         // A range much narrower than this would need many digits to tell its ticks apart.
@@ -65,7 +68,7 @@ impl Axis {
             _ if size > 0.0 => 0.1 * size,
             _ => 1.0,
         };
-        Self { scale, low: low - margin, high: high + margin }
+        Self { scale, low: low - margin, high: high + margin, empty: held.is_none() }
     }
 
     /// Where the value lies, from 0 to 1 within the range.
@@ -118,7 +121,8 @@ impl Ranged for Axis {
     }
 
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
-        if hint.weight().allow_light_points() { Vec::new() } else { self.ticks(hint.bold_points()) }
+        let none = self.empty || hint.weight().allow_light_points();
+        if none { Vec::new() } else { self.ticks(hint.bold_points()) }
     }
 
     fn range(&self) -> std::ops::Range<f64> {

@@ -53,7 +53,9 @@ pub(crate) fn covariance(analysis: &Analysis) -> Option<Chart> {
     let centre = Some(reml.filter.time()).filter(|&time| Scale::Log.holds(time)).unwrap_or(onset);
     // Lanczos has converged only a little past REML's time.
     let reach = if is_exact(analysis) { 30.0 } else { 3.0 };
-    let points = along(family, centre / 100.0, centre * reach, |filter| {
+    let never_stops = reml.status == Status::Unbounded && is_exact(analysis);
+    let last = if never_stops { analysis.spectrum.smallest_positive().recip() } else { centre };
+    let points = along(family, centre / 100.0, last * reach, |filter| {
         analysis.evidence.covariance_at(filter)
     });
     // One side of zero is often far smaller than the other, and would vanish on a linear scale.

@@ -20,19 +20,24 @@ pub fn filters(ridge: Filter, flow: Filter, alpha: f64) -> Result<String, Error>
     let halves = extent(Scale::Log, [ridge.half_point(), flow.half_point()]);
     let (low, high) = halves.unwrap_or((0.01, 0.01));
     // The range reaches down to the spectrum even where both filters turn far above it.
-    let along = log_spaced((low / 300.0).min(0.1), high * 300.0);
+    let along = log_spaced((low / 300.0).min(0.1), high * 2000.0);
     let (low, high) = (along[0], along[along.len() - 1]);
     let ranks = log_spaced(high.min(1.0).powf(-alpha.recip()), low.powf(-alpha.recip()));
-    let eigenvalues = ranks.iter().map(|rank| rank.round().powf(-alpha));
+    // Where the samples skip ranks, ticks are too close to tell apart, and rounding would band them.
+    let eigenvalues = ranks.windows(2).map(|pair| match pair[1] - pair[0] {
+        ..1.0 => pair[0].round().powf(-alpha),
+        _ => pair[0].powf(-alpha),
+    });
     let ticks = eigenvalues.filter(|h| (low..=high).contains(h)).map(|h| (h, -0.07));
 
     let mut series = Vec::new();
-    for (filter, colour, line, marker) in
-        [(ridge, BLUE, Mark::Solid, Mark::Dots), (flow, ORANGE, Mark::Dashed, Mark::Rings)]
-    {
+    for (name, filter, colour, line, marker) in [
+        ("ridge", ridge, BLUE, Mark::Solid, Mark::Dots),
+        ("flow", flow, ORANGE, Mark::Dashed, Mark::Rings),
+    ] {
         let kept = along.iter().map(|&h| (h, filter.kept(h)));
         let half = Some((filter.half_point(), 0.5)).filter(|at| Scale::Log.holds(at.0));
-        let label = format!("its half-point, h = {}", number(filter.half_point(), 3));
+        let label = format!("{name}'s half-point, h = {}", number(filter.half_point(), 3));
         series.push(Series::new(described(filter), colour, line, kept));
         series.push(Series::new(label, colour, marker, half));
     }
@@ -94,7 +99,9 @@ pub fn learning_curve(curve: &Curve, result: &LearningCurve) -> Result<String, E
         None => format!("{} at its best for each n", method(curve.family)),
     };
     let spectrum = curve.spectrum.law().map_or("a tabulated spectrum".into(), |law| {
-        format!("α = {}, α′ = {}", number(law.alpha(), 4), number(law.alpha_prime(), 4))
+        let [alpha, prime, modes] =
+            [law.alpha(), law.alpha_prime(), law.modes()].map(|value| number(value, 6));
+        format!("α = {alpha}, α′ = {prime}, p = {modes}")
     });
     Chart {
         title: format!("Learning curve for {spectrum}"),
@@ -142,7 +149,7 @@ fn errors(label: &str, points: &[(f64, f64)]) -> Vec<Series> {
             Mark::Triangles,
             all().filter(|at| at.1 > f64::MAX),
         ),
-        Series::new("zero (bottom edge)", BLUE, Mark::Ticks, all().filter(|at| at.1 <= 0.0)),
+        Series::new("zero (bottom edge)", BLUE, Mark::Triangles, all().filter(|at| at.1 <= 0.0)),
     ]
 }
 
