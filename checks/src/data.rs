@@ -82,7 +82,10 @@ pub fn default_fits(thorough: bool) -> Result<Vec<(Row, &'static Fitted)>> {
     let fit = |(row, slot): (Row, &'static OnceLock<_>)| {
         let fitted: &Result<_, _> = slot.get_or_init(|| {
             let (features, target) = data_set(row.text("data"));
-            regression(row.text("kernel")).fit(&features, &target)
+            let mut settings = regression(row.text("kernel"));
+            // The table's errors are leave-one-out, which only this solver computes.
+            settings.solving.solver = eigenflow::SolverChoice::Dense;
+            settings.fit(&features, &target)
         });
         Ok((row, fitted.as_ref()?))
     };

@@ -52,12 +52,16 @@ class Bench:
 
     def library(self, task: str) -> tuple[float, Array]:
         time.sleep(0.3)
-        numbers = np.array(self._run(RELEASE.resolve() / "examples/timed", task, ".").split(), dtype=float)
+        numbers = np.array(
+            self._run(RELEASE.resolve() / "examples/timed", task, ".").split(), dtype=float
+        )
         return float(numbers[0]), numbers[1:]
 
     def command(self, line: str) -> tuple[float, Any]:
         """The whole process, from its start to its JSON."""
-        return best(lambda: json.loads(self._run(RELEASE.resolve() / "eigenflow", *line.split(), "--json")))
+        return best(
+            lambda: json.loads(self._run(RELEASE.resolve() / "eigenflow", *line.split(), "--json"))
+        )
 
 
 def agree(found: Any, expected: Any, limit: float) -> None:
@@ -68,6 +72,9 @@ def agree(found: Any, expected: Any, limit: float) -> None:
 
 def report(work: str, goal: float, peer: float, **ours: float) -> None:
     """One row: the peer's time, and how many times faster each interface is."""
-    cells = [f"{peer / ours[name]:.1f}×" if name in ours else "" for name in ("library", "command", "python")]
+    cells = [
+        f"{peer / ours[name]:.1f}×" if name in ours else ""
+        for name in ("library", "command", "python")
+    ]
     verdict = "met" if peer / max(ours.values()) >= goal else "missed"
     print(f"| {work} | {peer:.3g} s | {' | '.join(cells)} | {goal:g}× {verdict} |", flush=True)

@@ -113,15 +113,18 @@ def best_ridge(sizes: Array) -> tuple[Array, Array]:
 
     def best(n: float) -> tuple[float, float]:
         least = optimize.brentq(lambda at: df1(np.exp(at)) - n, -ALPHA * np.log(2 * n), 5)
-        found = optimize.minimize_scalar(risk, bounds=(least, 3), args=(n,), options={"xatol": 1e-5})
-        return np.exp(found.x) * (1 - df1(np.exp(found.x)) / n), found.fun
+        found = optimize.minimize_scalar(
+            risk, bounds=(least, 3), args=(n,), options={"xatol": 1e-5}
+        )
+        lowest, at = min((found.fun, found.x), (risk(least, n), least))
+        return max(np.exp(at) * (1 - df1(np.exp(at)) / n), 0), lowest
 
     penalties, risks = np.array([best(n) for n in sizes]).T
     return penalties, risks
 
 
 def simulate(sizes: Array, precision: float | None) -> Array:
-    """Each size's mean risk and its standard error, from 16 draws or as many as `precision` needs."""
+    """Each size's mean risk and its standard error, from 16 draws or until `precision`."""
     k = np.arange(1.0, 50_001.0)
     values = k**-ALPHA
     truth = np.sqrt(k**-ALPHA_PRIME / special.zeta(ALPHA_PRIME) / values)
@@ -130,7 +133,9 @@ def simulate(sizes: Array, precision: float | None) -> Array:
     for n, penalty in zip(sizes, best_ridge(sizes)[0], strict=True):
         x = np.empty((n, len(k)))
         risks: list[float] = []
-        while len(risks) < 16 or (precision and np.std(risks, ddof=1) > precision * np.mean(risks) * len(risks) ** 0.5):
+        while len(risks) < 16 or (
+            precision and np.std(risks, ddof=1) > precision * np.mean(risks) * len(risks) ** 0.5
+        ):
             generator.standard_normal(out=x)
             x *= np.sqrt(values)
             y = x @ truth + NOISE**0.5 * generator.standard_normal(n)

@@ -5,7 +5,6 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import eigenflow
 import numpy as np
 import pandas as pd
 import peers
@@ -13,6 +12,8 @@ import torch
 from measure import Bench, agree, best, report
 from peers import Array
 from sklearn.linear_model import RidgeCV
+
+import eigenflow
 
 FIT = "fit x.npy --response y.npy"
 LAW = "curve --alpha 1.5 --alpha-prime 2 --noise-variance 0.01 --n "
@@ -33,7 +34,9 @@ def correlated(rows: int, columns: int) -> tuple[Array, Array]:
     """Features with a power-law covariance, and a linear target that is half noise."""
     generator = np.random.default_rng(rows)
     rotation = np.linalg.qr(generator.standard_normal((columns, columns)))[0]
-    x = generator.standard_normal((rows, columns)) @ (np.arange(1, columns + 1)[:, None] ** -0.5 * rotation)
+    x = generator.standard_normal((rows, columns)) @ (
+        np.arange(1, columns + 1)[:, None] ** -0.5 * rotation
+    )
     signal = x @ generator.standard_normal(columns)
     return x, signal / signal.std() + generator.standard_normal(rows)
 
@@ -62,12 +65,16 @@ def fits(bench: Bench, name: str, x: Array, y: Array, time: float) -> dict[str, 
 def large_kernels(bench: Bench) -> None:
     for name in ("rbf", "ntk"):
         x = peers.standardized(additive(8000, 0)[0])
-        peer, (values, vectors) = best(partial(lambda name, x: peers.decompose(peers.kernel(name, x)), name, x))
+        peer, (values, vectors) = best(
+            partial(lambda name, x: peers.decompose(peers.kernel(name, x)), name, x)
+        )
         for label, noise, goal in [("noisy", 0.5, 10), ("clean", 0.01, 4)]:
             raw, y = additive(8000, noise)
             time = peers.reml_time(values, (vectors.T @ y) ** 2)
             ours = fits(bench, name, raw, y, time)
-            pd.DataFrame(raw).add_prefix("x").assign(y=y).to_csv(bench.folder / "table.csv", index=False)
+            pd.DataFrame(raw).add_prefix("x").assign(y=y).to_csv(
+                bench.folder / "table.csv", index=False
+            )
             command, document = bench.command(f"fit table.csv --target y --kernel {name}")
             agree(document["fits"][0]["reml"]["value"], time, 1e-6)
             report(f"fit, {name}, n = 8000, {label}", goal, peer, command=command, **ours)
@@ -78,18 +85,29 @@ def linear(bench: Bench, rows: int, columns: int, goal: float) -> None:
     x = peers.standardized(x)
     peer, ridge = best(lambda: RidgeCV(alphas=np.logspace(-2, 5, 50)).fit(x, y))
     # Ridge's exact leave-one-out error is what both compute. Ours is not confined to a grid.
-    agree(eigenflow.FlowRegressor(filter="ridge", stop="cv").fit(x, y).cv_mse_, -ridge.best_score_, 1e-3)
+    agree(
+        eigenflow.FlowRegressor(filter="ridge", stop="cv").fit(x, y).cv_mse_,
+        -ridge.best_score_,
+        1e-3,
+    )
     left, singular, _ = np.linalg.svd(x, full_matrices=False)
     rank = min(columns, rows - 1)
     losses, rest = (left.T @ y)[:rank] ** 2, np.zeros(rows - 1 - rank)
     rest[:1] = rows * y.var() - losses.sum()
-    time = peers.reml_time(np.append(singular[:rank] ** 2 / rows, 0 * rest), np.append(losses, rest))
+    time = peers.reml_time(
+        np.append(singular[:rank] ** 2 / rows, 0 * rest), np.append(losses, rest)
+    )
     ours = fits(bench, "linear", x, y, time)
     if rows > 2000:
         ours["command"] = bench.command(FIT)[0]
     report(f"fit, linear, {rows} × {columns}", goal, peer, **ours)
     if rows == 100:
-        report("the same against RidgeCV's 3 default alphas", 1, best(lambda: RidgeCV().fit(x, y))[0], **ours)
+        report(
+            "the same against RidgeCV's 3 default alphas",
+            1,
+            best(lambda: RidgeCV().fit(x, y))[0],
+            **ours,
+        )
 
 
 def large_linear(bench: Bench) -> None:
@@ -103,17 +121,21 @@ def small_linear(bench: Bench) -> None:
 
 def small_kernels(bench: Bench) -> None:
     for name in ("rbf", "ntk"):
-        for rows in (100, 500, 2000):
+        for rows in (100, 500, 1200, 2000):
             x, y = additive(rows, 0.3)
             peer, (time, error) = best(partial(peers.whole_fit, name, x, y))
-            agree(eigenflow.FlowRegressor(kernel=name, stop="cv").fit(x, y).cv_mse_, error, 1e-5)
+            agree(eigenflow.FlowRegressor(kernel=name, stop="cv", solver="dense").fit(x, y).cv_mse_, error, 1e-5)
             report(f"fit, {name}, n = {rows}", 2, peer, **fits(bench, name, x, y, time))
 
 
 def network(bench: Bench) -> None:
     x, y = additive(480, 0.5)
     bench.save(x=x, y=y)
-    model, inputs, targets = peers.network(bench.library("weights")[1]), torch.from_numpy(x), torch.from_numpy(y)
+    model, inputs, targets = (
+        peers.network(bench.library("weights")[1]),
+        torch.from_numpy(x),
+        torch.from_numpy(y),
+    )
     peer, kernel = best(lambda: peers.tangent_kernel(model, inputs))
     library, answer = bench.library("tangent")
     agree(answer, kernel.ravel(), 1e-12)
@@ -134,15 +156,29 @@ def network(bench: Bench) -> None:
 def monte_carlo(bench: Bench) -> None:
     sizes = 2 ** np.arange(4, 10)
     plain = ("16 plain draws", "plain", 4, None, {"draws": 16, "estimator": "plain"})
-    for label, task, goal, precision, options in [plain, ("to a 1% error", "precise", 20, 0.01, {"precision": 0.01})]:
+    for label, task, goal, precision, options in [
+        plain,
+        ("to a 1% error", "precise", 20, 0.01, {"precision": 0.01}),
+    ]:
         peer, (means, errors) = best(partial(peers.simulate, sizes, precision))
         library, answer = bench.library(task)
         python, result = best(partial(curve, sizes, **options))
         flags = "".join(f" --{name} {value}" for name, value in options.items())
         command, document = bench.command(LAW + ",".join(map(str, sizes)) + flags)
-        agree([answer, [point["monte_carlo"]["mean"] for point in document["points"]]], result.monte_carlo_mean, 1e-12)
+        agree(
+            [answer, [point["monte_carlo"]["mean"] for point in document["points"]]],
+            result.monte_carlo_mean,
+            1e-12,
+        )
         agree(1 + (answer - means) / np.hypot(errors, result.monte_carlo_std_error), 1, 4)
-        report(f"Monte Carlo curve, {label}", goal, peer, library=library, command=command, python=python)
+        report(
+            f"Monte Carlo curve, {label}",
+            goal,
+            peer,
+            library=library,
+            command=command,
+            python=python,
+        )
 
 
 def theory(bench: Bench) -> None:
@@ -152,8 +188,20 @@ def theory(bench: Bench) -> None:
     library, answer = bench.library("theory")
     python, result = best(lambda: curve(sizes))
     command, document = bench.command(LAW + ",".join(map(str, sizes)))
-    agree([answer, result.excess_risk, [point["excess_risk"] for point in document["points"]]] / risks, 1, 1e-9)
-    report("DE curve at the best λ, 200 sizes", 20, peer, library=library, command=command, python=python)
+    agree(
+        [answer, result.excess_risk, [point["excess_risk"] for point in document["points"]]]
+        / risks,
+        1,
+        1e-9,
+    )
+    report(
+        "DE curve at the best λ, 200 sizes",
+        20,
+        peer,
+        library=library,
+        command=command,
+        python=python,
+    )
 
 
 def reading(bench: Bench) -> None:
@@ -172,13 +220,30 @@ def scale(bench: Bench) -> None:
         bench.save(x=peers.standardized(x), y=y)
         del x
         seconds, _ = bench.command(f"{FIT} --kernel {name}")
-        print(f"fit, {name}, {rows} × {columns}: {seconds:.1f} s and {bench.peak_bytes / 1e9:.2f} GB", flush=True)
+        print(
+            f"fit, {name}, {rows} × {columns}: {seconds:.1f} s and {bench.peak_bytes / 1e9:.2f} GB",
+            flush=True,
+        )
     print(f"which is {seconds / bench.library('form')[0]:.2f} times what forming that kernel takes")
 
 
 def main(filters: list[str]) -> None:
-    cases = [reml_in_memory, large_kernels, large_linear, small_linear, small_kernels, network, monte_carlo, theory, reading]
-    chosen = [case for case in [*cases, scale] if any(word in case.__name__ for word in filters)] if filters else cases
+    cases = [
+        reml_in_memory,
+        large_kernels,
+        large_linear,
+        small_linear,
+        small_kernels,
+        network,
+        monte_carlo,
+        theory,
+        reading,
+    ]
+    chosen = (
+        [case for case in [*cases, scale] if any(word in case.__name__ for word in filters)]
+        if filters
+        else cases
+    )
     if not chosen:
         raise SystemExit(f"the cases are {', '.join(case.__name__ for case in [*cases, scale])}")
     print("| Work | Peer | Library | Command | Python | Goal |\n|---|---|---|---|---|---|")

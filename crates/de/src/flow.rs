@@ -153,13 +153,12 @@ impl AtSize<'_> {
     ) -> Option<Complex64> {
         let mut kappa = known.1;
         for _ in 0..12 {
-            let (mut df1, mut df2) = (Complex64::ZERO, Complex64::ZERO);
-            for (eigenvalue, count, _) in self.rule.iter() {
+            let [a, b, c, d] = self.rule.sums(|eigenvalue, count, _| {
                 let kept =
                     (eigenvalue + kappa).conj() * (eigenvalue / (eigenvalue + kappa).norm_sqr());
-                df1 += count * kept;
-                df2 += count * kept * kept;
-            }
+                [kept.re, kept.im, (kept * kept).re, (kept * kept).im].map(|part| count * part)
+            });
+            let (df1, df2) = (Complex64::new(a, b), Complex64::new(c, d));
             let change = (kappa * (1.0 - df1 / self.size) - point) / (1.0 - df2 / self.size);
             kappa -= change;
             // Convergence is quadratic, so the error left is the square of this.

@@ -72,13 +72,16 @@ impl Sample<'_> {
         Ok(if best > start { self.at(size, best) } else { given })
     }
 
-    /// −d ln(test error)/d ln n over the last 2% of the rows: one percent more data lowers the test
-    /// error by this many percent.
+    /// −d ln(test error)/d ln n over the last doubling of the rows: one percent more data lowers the
+    /// test error by about this many percent.
+    ///
+    /// The derivative at N itself hangs on the few weakest eigenvalues. On the digits with the rbf
+    /// kernel it is 0.92, where this gives 0.58 and refits 0.53.
     ///
     /// # Errors
     /// Those of [`Self::point`].
     pub fn local_exponent(&self, lambda: Option<f64>) -> Result<f64, Error> {
-        let fewer = self.rows - self.rows.div_ceil(50);
+        let fewer = self.rows - (self.spectrum.total() / 2.0).max(1.0) as usize;
         let ratio = self.point(fewer, lambda)?.test_mse / self.point(self.rows, lambda)?.test_mse;
         Ok(ratio.ln() / (self.rows as f64 / fewer as f64).ln())
     }

@@ -54,7 +54,6 @@ pub(crate) fn improves(risk: f64, at_end: f64) -> bool {
 }
 
 /// The sums over a spectrum at one κ, in terms of the shares s = λ_k/(λ_k + κ) and 1 − s.
-#[derive(Default)]
 struct Sums {
     kept: f64,
     kept_squared: f64,
@@ -65,17 +64,19 @@ struct Sums {
 
 impl AtSize<'_> {
     fn sums(&self, kappa: f64) -> Sums {
-        self.rule.iter().fold(Sums::default(), |sums, (eigenvalue, count, power)| {
-            let inverse = (eigenvalue + kappa).recip();
-            let (kept, removed) = (eigenvalue * inverse, kappa * inverse);
-            Sums {
-                kept: sums.kept + count * kept,
-                kept_squared: sums.kept_squared + count * kept * kept,
-                removed: sums.removed + count * removed,
-                mixed: sums.mixed + count * kept * removed,
-                bias: sums.bias + power * removed * removed,
-            }
-        })
+        let [kept, kept_squared, removed, mixed, bias] =
+            self.rule.sums(|eigenvalue, count, power| {
+                let inverse = (eigenvalue + kappa).recip();
+                let (kept, removed) = (eigenvalue * inverse, kappa * inverse);
+                [
+                    count * kept,
+                    count * kept * kept,
+                    count * removed,
+                    count * kept * removed,
+                    power * removed * removed,
+                ]
+            });
+        Sums { kept, kept_squared, removed, mixed, bias }
     }
 
     /// 1 − df₁/n. Near the rank, counting what is removed avoids the cancellation.
@@ -117,9 +118,8 @@ impl AtSize<'_> {
     /// A range of penalties that holds the best one, given the `ridgeless` κ.
     pub(crate) fn useful_penalties(&self, ridgeless: f64) -> Result<(f64, f64), Error> {
         let noise = self.task.noise_variance + self.task.spectrum.unlearnable_power();
-        let sum = |term: fn((f64, f64, f64)) -> f64| self.rule.iter().map(term).sum::<f64>();
-        let (power, aligned, square) =
-            (sum(|(_, _, c)| c), sum(|(h, _, c)| c * h), sum(|(h, count, _)| count * h * h));
+        let [power, aligned, square] =
+            self.rule.sums(|h, count, power| [power, power * h, count * h * h]);
         if aligned <= 0.0 {
             return Err(Error::NothingToLearn);
         }

@@ -195,7 +195,7 @@ impl Encoding {
         {
             return Err(twin.problem("is given twice"));
         }
-        require_memory("the encoded table", rows.len() as f64 * self.width() as f64)?;
+        require_memory("the encoded table", &[rows.len(), self.width()])?;
         let mut matrix = zeros(rows.len(), self.width());
         let mut rest = matrix.as_mut_slice();
         let mut writers = Vec::with_capacity(self.0.len());

@@ -122,7 +122,7 @@ impl Gram<'_> {
         let values = if whole {
             Cow::Borrowed(&*self.values)
         } else {
-            require_memory("the kernel of the used rows", (rows.len() as f64).powi(2))?;
+            require_memory("the kernel of the used rows", &[rows.len(); 2])?;
             let mut subset = Vec::with_capacity(rows.len() * rows.len());
             at_columns.iter().for_each(|column| {
                 subset.extend(at_rows.iter().map(|row| self.values[column * self.rows + row]))

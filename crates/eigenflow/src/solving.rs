@@ -10,16 +10,18 @@ use nalgebra::DMatrix;
 
 use crate::Error;
 
-/// Up to this size a decomposition takes under a second, and buys exact leave-one-out and df.
-const DENSE_UP_TO: usize = 2000;
-/// A decomposition of size n costs about as much as n/8 passes with all the folds and probes.
-const SIZE_PER_PASS: usize = 8;
+/// Up to these sizes a decomposition, of a kernel or of the smaller side of the features, costs
+/// little more than the probes do, and it buys exact leave-one-out and df.
+const DENSE_KERNEL: usize = 1300;
+const DENSE_FEATURES: usize = 2000;
+/// (n/200)² passes with all the folds and probes take about a third as long as a decomposition.
+const SIZE_UNIT: usize = 200;
 
 /// Which solver to use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SolverChoice {
-    /// Lanczos for flow beyond 2000 rows (and features, for the linear kernel), and dense otherwise
-    /// or where Lanczos has not converged by the time that dense would have finished.
+    /// Lanczos for flow beyond 1300 rows (2000 rows and features, for the linear kernel). Dense
+    /// otherwise, or where Lanczos converges too slowly to be the cheaper.
     #[default]
     Auto,
     /// One eigendecomposition.
@@ -98,23 +100,21 @@ impl<'a> Problem<'a> {
     ) -> Result<T, Error> {
         let Solving { solver: choice, seed, progress } = self.solving;
         let linear;
-        let operator: Option<(&dyn Operator, usize)> = match &self.source {
-            Source::Kernel(kernel) => Some((*kernel, kernel.size())),
+        let operator: Option<(&dyn Operator, usize, usize)> = match &self.source {
+            Source::Kernel(kernel) => Some((*kernel, kernel.size(), DENSE_KERNEL)),
             Source::Features(features) => {
                 linear = FeatureOperator(features);
-                Some((&linear, features.nrows().min(features.ncols())))
+                Some((&linear, features.nrows().min(features.ncols()), DENSE_FEATURES))
             }
             Source::Decomposed(_) => None,
         };
-        let suits = |size: usize| match choice {
+        let suits = |large: bool| match choice {
             SolverChoice::Auto => {
-                size > DENSE_UP_TO
-                    && plan.family == Family::Flow
-                    && plan.stop != Stop::At(f64::INFINITY)
+                large && plan.family == Family::Flow && plan.stop != Stop::At(f64::INFINITY)
             }
             choice => *choice == SolverChoice::Lanczos,
         };
-        if let Some((kernel, size)) = operator.filter(|&(_, size)| suits(size)) {
+        if let Some((kernel, size, _)) = operator.filter(|&(_, size, most)| suits(size > most)) {
             let automatic = *choice == SolverChoice::Auto;
             let mut options = LanczosOptions {
                 seed: *seed,
@@ -122,7 +122,8 @@ impl<'a> Problem<'a> {
                 ..LanczosOptions::default()
             };
             if automatic {
-                options.most_passes = options.most_passes.min(size / SIZE_PER_PASS);
+                options.most_passes =
+                    options.most_passes.min(size * size / (SIZE_UNIT * SIZE_UNIT));
             }
             let solver = Lanczos::new(kernel, self.span.clone(), response.clone(), options)?;
             match task(&mut if prepare { solver.prepared_for(plan)? } else { solver }) {

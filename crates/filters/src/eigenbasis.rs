@@ -11,7 +11,7 @@ use nalgebra::{DMatrix, DVector};
 use crate::Error;
 
 /// Square matrices alive at once in an eigendecomposition: the input, the vectors and the workspace.
-const EIGEN_COPIES: f64 = 6.0;
+const EIGEN_COPIES: usize = 6;
 
 /// How dual coefficients along the eigenvectors become a fit's weights.
 enum Side {
@@ -42,7 +42,7 @@ impl Eigenbasis {
     /// No rows, sizes that disagree, an indefinite kernel, or too little memory.
     pub fn of_kernel(kernel: &dyn Operator, span: Span) -> Result<Self, Error> {
         let rows = require_rows(kernel.size(), &span)?;
-        require_memory("the eigendecomposition", EIGEN_COPIES * rows * rows)?;
+        require_room(kernel.size())?;
         let mut operator = kernel.to_dense()?;
         operator /= rows;
         let basis = span.basis();
@@ -82,10 +82,7 @@ impl Eigenbasis {
     pub fn of_features(mut features: DMatrix<f64>, span: Span) -> Result<Self, Error> {
         let rows = require_rows(features.nrows(), &span)?;
         require_finite("the features", features.as_slice())?;
-        require_memory(
-            "the eigendecomposition",
-            EIGEN_COPIES * rows.min(features.ncols() as f64).powi(2),
-        )?;
+        require_room(features.nrows().min(features.ncols()))?;
         let size = View::from(&features).norm();
         require_that(
             size == 0.0 || (1e-60..=1e60).contains(&size),
@@ -160,6 +157,10 @@ impl Eigenbasis {
             Side::Features(features) => times(transposed(features), &times(&self.vectors, &scaled)),
         }
     }
+}
+
+fn require_room(size: usize) -> Result<(), Error> {
+    Ok(require_memory("the eigendecomposition", &[EIGEN_COPIES, size, size])?)
 }
 
 fn require_rows(rows: usize, span: &Span) -> Result<f64, Error> {

@@ -67,7 +67,7 @@ impl Kernel {
     /// Points that did not come from [`Points::others`], or too little memory.
     pub fn cross(self, new: &Points, training: &Points) -> Result<DMatrix<f64>, Error> {
         new.require_same_space(training)?;
-        require_memory("the cross-kernel", new.rows() as f64 * training.rows() as f64)?;
+        require_memory("the cross-kernel", &[new.rows(), training.rows()])?;
         Ok(self.block(new, 0..new.rows(), training, 0..training.rows()))
     }
 

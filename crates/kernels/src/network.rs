@@ -34,10 +34,11 @@ impl Network {
     /// No inputs, a width of 0, a depth outside 1 to 100, or too little memory.
     pub fn new(inputs: usize, width: usize, depth: usize, seed: u64) -> Result<Self, Error> {
         require_positive("the number of features", inputs as f64)?;
-        let units = require_positive("the width", width as f64)?;
+        require_positive("the width", width as f64)?;
+        require_depth(depth)?;
         require_memory(
             "the network",
-            units * (inputs as f64 + units * (require_depth(depth)? - 1.0)),
+            &[width, inputs.saturating_add(width.saturating_mul(depth - 1))],
         )?;
         let mut generator = random_stream(seed, 0);
         let layer = |index: usize| {
@@ -79,7 +80,7 @@ impl Network {
         rows: &DMatrix<f64>,
         columns: &DMatrix<f64>,
     ) -> Result<DMatrix<f64>, Error> {
-        require_memory("the tangent kernel", 3.0 * rows.nrows() as f64 * columns.nrows() as f64)?;
+        require_memory("the tangent kernel", &[3, rows.nrows(), columns.nrows()])?;
         let symmetric = std::ptr::eq(rows, columns);
         let left = self.sensitivities(rows)?;
         let other = if symmetric { None } else { Some(self.sensitivities(columns)?) };
@@ -129,7 +130,7 @@ impl Network {
         )?;
         require_finite("the features", features.as_slice())?;
         let units: usize = self.layers.iter().map(|layer| layer.biases.len()).sum();
-        require_memory("the network's activations", 2.0 * units as f64 * features.nrows() as f64)?;
+        require_memory("the network's activations", &[2, units, features.nrows()])?;
         let outputs = self.layers.iter().map(|layer| zeros(layer.biases.len(), features.nrows()));
         let mut activations: Activations =
             [transposed(features).to_matrix()].into_iter().chain(outputs).collect();

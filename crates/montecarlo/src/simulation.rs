@@ -159,7 +159,7 @@ impl Simulation {
         };
         Ok(require_memory(
             "the simulation",
-            each * rayon::current_num_threads() as f64 + 2.0 * modes,
+            &[rayon::current_num_threads(), (each + modes) as usize],
         )?)
     }
 }

@@ -134,12 +134,14 @@ impl<'a> From<&'a mut DVector<f64>> for ViewMut<'a> {
 }
 
 /// Below this many multiplications, waking other threads costs more than they save.
-const PARALLEL_WORK: usize = 1 << 22;
+const PARALLEL_WORK: f64 = 4e6;
 
+/// The threads for three nested `loops` of these lengths.
+///
 /// Work inside a parallel loop stays on its thread, which also keeps its rounding the same on any
 /// thread count.
-pub(crate) fn threads(work: usize) -> Par {
-    if work < PARALLEL_WORK || rayon::current_thread_index().is_some() {
+pub(crate) fn threads(loops: [usize; 3]) -> Par {
+    if crate::resources::volume(&loops) < PARALLEL_WORK || rayon::current_thread_index().is_some() {
         Par::Seq
     } else {
         Par::rayon(0)
@@ -148,7 +150,7 @@ pub(crate) fn threads(work: usize) -> Par {
 
 fn product_threads(left: View<'_>, right: View<'_>) -> Par {
     // A product with few columns is bound by memory, and takes about as long as one with eight.
-    threads(left.0.nrows() * left.0.ncols() * right.0.ncols().max(8))
+    threads([left.0.nrows(), left.0.ncols(), right.0.ncols().max(8)])
 }
 
 /// A zero matrix whose pages the system supplies on first use, to whichever thread writes them.

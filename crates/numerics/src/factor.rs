@@ -1,9 +1,10 @@
 //! Eigenvalue, singular value and Cholesky factorizations.
 
+use faer::Auto;
 use faer::diag::DiagMut;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt;
-use faer::linalg::evd::{self, ComputeEigenvectors};
+use faer::linalg::evd::{self, ComputeEigenvectors, SelfAdjointEvdParams};
 use faer::linalg::svd::{self, ComputeSvdVectors};
 use nalgebra::{DMatrix, DVector};
 
@@ -43,21 +44,19 @@ fn eigen_into(mut matrix: DMatrix<f64>, vectors: Option<ViewMut<'_>>) -> Result<
     let scale = -matrix.amax().max(f64::MIN_POSITIVE);
     matrix *= scale.recip();
     // The reduction synchronizes once a column, so threads pay off late.
-    let threads = threads(size.pow(3) / 8);
+    let threads = threads([size.div_ceil(2); 3]);
     let wanted = if vectors.is_some() { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No };
-    let mut scratch = MemBuffer::new(evd::self_adjoint_evd_scratch::<f64>(
-        size,
-        wanted,
-        threads,
-        Default::default(),
-    ));
+    // Divide and conquer overtakes QR iteration well below faer's default size.
+    let settings = SelfAdjointEvdParams { recursion_threshold: 32, ..Auto::<f64>::auto() }.into();
+    let mut scratch =
+        MemBuffer::new(evd::self_adjoint_evd_scratch::<f64>(size, wanted, threads, settings));
     evd::self_adjoint_evd(
         View::from(&matrix).0,
         DiagMut::from_slice_mut(&mut values),
         vectors.map(|vectors| vectors.0),
         threads,
         MemStack::new(&mut scratch),
-        Default::default(),
+        settings,
     )
     .map_err(|_| Error::NotConverged { method: "the eigendecomposition" })?;
     Ok(values.into_iter().map(|value| value * scale).collect())
@@ -123,10 +122,10 @@ pub fn tall_svd(mut matrix: DMatrix<f64>) -> Result<Svd, Error> {
 pub fn stable_svd(matrix: &DMatrix<f64>) -> Result<Svd, Error> {
     let (rows, columns) = matrix.shape();
     let size = rows.min(columns);
-    crate::require_memory("the singular value decomposition", 4.0 * matrix.len() as f64)?;
+    crate::require_memory("the singular value decomposition", &[4, rows, columns])?;
     let (mut left, mut values, mut right) =
         (zeros(rows, size), vec![0.0; size], zeros(columns, size));
-    let (thin, threads) = (ComputeSvdVectors::Thin, threads(rows * columns * size));
+    let (thin, threads) = (ComputeSvdVectors::Thin, threads([rows, columns, size]));
     let mut scratch = MemBuffer::new(svd::svd_scratch::<f64>(
         rows,
         columns,
@@ -161,7 +160,7 @@ impl Cholesky {
     /// Factors the lower triangle of `matrix`, or returns `None` if it is not positive definite.
     pub fn new(mut matrix: DMatrix<f64>) -> Option<Self> {
         let size = matrix.nrows();
-        let threads = threads(size.pow(3) / 3);
+        let threads = threads([size; 3]);
         let mut scratch = MemBuffer::new(llt::factor::cholesky_in_place_scratch::<f64>(
             size,
             threads,
@@ -181,7 +180,7 @@ impl Cholesky {
 
     /// The inverse of the matrix times `right`.
     pub fn solve(&self, mut right: DMatrix<f64>) -> DMatrix<f64> {
-        let threads = threads(self.0.len() * right.ncols());
+        let threads = threads([right.nrows(), right.nrows(), right.ncols()]);
         llt::solve::solve_in_place(
             View::from(&self.0).0,
             ViewMut::from(&mut right).0,

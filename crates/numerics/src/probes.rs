@@ -7,7 +7,7 @@
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 
-use crate::{Error, Krylov, Nodes, Span, random_stream};
+use crate::{Error, Krylov, Nodes, Span, random_stream, require_that};
 
 /// A leading Ritz value counts as found when its residual is under this share of it.
 const FOUND: f64 = 0.01;
@@ -21,6 +21,22 @@ pub struct Moments {
     pub trace: Option<f64>,
     /// tr H².
     pub trace_of_square: Option<f64>,
+}
+
+impl Moments {
+    /// Refuses a trace that is smaller than the sum of some Ritz `values`, which it cannot be.
+    pub fn require_covers(&self, values: impl Iterator<Item = f64>) -> Result<(), Error> {
+        let share = self.trace.map_or(1.0, |trace| trace / values.sum::<f64>());
+        // A kernel in single precision, or a rounded one, may fall a little short.
+        let expected = "at least 1 (is it tr K/n, where tr K is wanted?)";
+        require_that(
+            !(share.is_finite() && share < 0.99),
+            "the given trace over the eigenvalues found",
+            expected,
+            share,
+        )
+        .map(drop)
+    }
 }
 
 /// A block Lanczos run from random sign vectors.
@@ -59,6 +75,7 @@ impl Probes {
             .krylov
             .leading_ritz(self.krylov.dimension().min(steps.saturating_mul(self.width)))?;
         let (values, width) = (&ritz.values, self.width as f64);
+        moments.require_covers(values.iter().copied())?;
         if values.len() as f64 == moments.directions {
             return Ok(values.iter().map(|&value| (value, 1.0)).collect());
         }

@@ -55,15 +55,20 @@ impl fmt::Debug for Progress {
     }
 }
 
+/// The product of some sizes, safe from overflow.
+pub(crate) fn volume(shape: &[usize]) -> f64 {
+    shape.iter().map(|&size| size as f64).product()
+}
+
 /// Asking the system takes longer than a small job does.
 const ALWAYS_FITS: f64 = 2.5e8;
 
-/// Refuses a `job` that would allocate more `f64` values than there is free memory for.
+/// Refuses a `job` if there is no free memory for an `f64` array of this `shape`.
 ///
 /// # Errors
 /// [`Error::OutOfMemory`], with the estimate.
-pub fn require_memory(job: &'static str, values: f64) -> Result<(), Error> {
-    let needed = values * size_of::<f64>() as f64;
+pub fn require_memory(job: &'static str, shape: &[usize]) -> Result<(), Error> {
+    let needed = volume(shape) * size_of::<f64>() as f64;
     if needed < ALWAYS_FITS {
         return Ok(());
     }

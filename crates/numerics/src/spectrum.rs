@@ -1,5 +1,6 @@
 use std::f64::consts::PI;
 
+use crate::dense::vectorized;
 use crate::search::lagrange_weights;
 use crate::{Error, PowerLaw, require_non_negative, require_positive, require_that};
 
@@ -39,6 +40,33 @@ impl Quadrature {
             .iter()
             .zip(weights)
             .map(|(&eigenvalue, (&count, &power))| (eigenvalue, count, power))
+    }
+
+    /// The sums of N values of `term`(eigenvalue, count, power), in vector registers.
+    #[inline]
+    pub fn sums<const N: usize>(&self, term: impl Fn(f64, f64, f64) -> [f64; N]) -> [f64; N] {
+        const LANES: usize = 4;
+        let [(eigenvalues, _), (counts, _), (powers, _)] =
+            [&self.eigenvalues, &self.counts, &self.powers]
+                .map(|values| values.as_chunks::<LANES>());
+        let mut sums = vectorized(
+            #[inline(always)]
+            || {
+                let mut sums = [[0.0; LANES]; N];
+                for ((eigenvalues, counts), powers) in eigenvalues.iter().zip(counts).zip(powers) {
+                    for lane in 0..LANES {
+                        let values = term(eigenvalues[lane], counts[lane], powers[lane]);
+                        (0..N).for_each(|which| sums[which][lane] += values[which]);
+                    }
+                }
+                sums.map(|lanes| lanes.iter().sum::<f64>())
+            },
+        );
+        for at in LANES * counts.len()..self.counts.len() {
+            let values = term(self.eigenvalues[at], self.counts[at], self.powers[at]);
+            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+        }
+        sums
     }
 
     /// Where many modes lie within a factor of e, their weights move onto Chebyshev points in ln λ,

@@ -109,7 +109,7 @@ impl<'a> SymmetricMatrix<'a> {
         progress: &Progress,
         entries: &(dyn Fn(&Tile) -> DMatrix<f64> + Sync),
     ) -> Result<Self, Error> {
-        require_memory("the kernel matrix", 0.5 * size as f64 * (size + TILE) as f64)?;
+        require_memory("the kernel matrix", &[size.div_ceil(2), size + TILE])?;
         let (tiles, done) = (Tile::lower_triangle(size), AtomicUsize::new(0));
         let build = |tile: &Tile| {
             progress.report(

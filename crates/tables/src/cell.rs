@@ -61,16 +61,16 @@ impl Notation {
         }
     }
 
+    /// The cell's value, if it is a bare, finite and unambiguous number, as nearly all are.
+    #[inline(always)]
+    pub fn read_plain(self, cell: &[u8]) -> Option<f64> {
+        let sure = self.sure_of_fractions || !cell.contains(&b'.');
+        plain(cell, self.decimal).filter(|value| value.is_finite() && sure)
+    }
+
     #[inline]
     pub fn read(self, cell: &[u8]) -> Cell {
-        match plain(cell.trim_ascii(), self.decimal) {
-            Some(value)
-                if value.is_finite() && (self.sure_of_fractions || !cell.contains(&b'.')) =>
-            {
-                Cell::Number(value)
-            }
-            _ => self.read_unusual(cell),
-        }
+        self.read_plain(cell.trim_ascii()).map_or_else(|| self.read_unusual(cell), Cell::Number)
     }
 
     fn read_unusual(self, cell: &[u8]) -> Cell {
@@ -122,11 +122,15 @@ fn other_mark(decimal: u8) -> u8 {
     if decimal == b'.' { b',' } else { b'.' }
 }
 
-#[inline]
+#[inline(always)]
 fn plain(cell: &[u8], decimal: u8) -> Option<f64> {
     if decimal == b'.' {
         return fast_float2::parse(cell).ok();
     }
+    with_marks_swapped(cell)
+}
+
+fn with_marks_swapped(cell: &[u8]) -> Option<f64> {
     let mut buffer = [0; 64];
     let swapped = buffer.get_mut(..cell.len())?;
     for (to, &from) in swapped.iter_mut().zip(cell) {

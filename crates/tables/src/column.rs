@@ -91,7 +91,17 @@ impl Builder {
         }
     }
 
-    #[inline]
+    /// Takes a plain number into a column of numbers, and says whether it could.
+    #[inline(always)]
+    pub fn push_plain(&mut self, cell: &[u8], line: usize, notation: Notation) -> bool {
+        let Self::Numbers { values, number_line } = self else { return false };
+        let Some(value) = notation.read_plain(cell) else { return false };
+        values.push(value);
+        *number_line = line;
+        true
+    }
+
+    #[inline(never)]
     pub fn push(&mut self, entry: Entry, notation: Notation) {
         match (&mut *self, notation.read(entry.cell)) {
             (Self::Numbers { values, number_line }, Cell::Number(value)) => {

@@ -18,6 +18,8 @@ pub(crate) struct Record {
     pub line: usize,
     /// Whether an empty line, or one of bare delimiters, comes just before it.
     pub after_gap: bool,
+    /// How many rows of bare delimiters come just before it.
+    pub empty_before: usize,
 }
 
 pub(crate) struct Records<R> {
@@ -43,6 +45,7 @@ impl<R: Read> Records<R> {
     /// Reads the next record that is not blank, and says whether there was one.
     pub fn read(&mut self, record: &mut Record) -> Result<bool, Error> {
         let expected_line = self.parser.position().line() as usize;
+        record.empty_before = 0;
         loop {
             let cells = &mut record.cells;
             let start = self.parser.position().line() as usize;
@@ -61,6 +64,7 @@ impl<R: Read> Records<R> {
             let quoted_empty = self.one_column && cells.len() == 1 && cells[0].is_empty();
             let is_filler = |byte: &u8| byte.is_ascii_whitespace() || *byte == END[1];
             if !quoted_empty && cells.as_slice().iter().all(is_filler) {
+                record.empty_before += usize::from(cells.len() > 1 && self.delimiter != b' ');
                 continue;
             }
             if self.delimiter == b' ' && !quoted_empty && cells.iter().any(<[u8]>::is_empty) {

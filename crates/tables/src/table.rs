@@ -23,6 +23,8 @@ pub struct Table {
     pub columns: Vec<Column>,
     /// The number of rows, at least 1.
     pub rows: usize,
+    /// For each row of bare delimiters that was skipped above some data, the number of rows before it.
+    pub empty_rows: Vec<usize>,
     is_array: bool,
 }
 
@@ -64,35 +66,47 @@ pub fn read_table(
 ) -> Result<Table, Error> {
     let source = Source::open(path)?;
     let is_array = source.is_array;
+    let mut empty_rows = Vec::new();
     let (names, cells, rows) = if is_array {
         from_array(Array::open(source)?, as_text)?
     } else {
-        from_text(Text::open(source, dialect, Headerless::Refuse)?, as_text)?
+        from_text(Text::open(source, dialect, Headerless::Refuse)?, as_text, &mut empty_rows)?
     };
     let columns = names.into_iter().zip(cells).map(|(name, cells)| Column { name, cells });
-    Ok(Table { columns: columns.collect(), rows, is_array })
+    Ok(Table { columns: columns.collect(), rows, empty_rows, is_array })
 }
 
 type Parts = (Vec<String>, Vec<Cells>, usize);
 
-fn from_text(text: Text, as_text: &dyn Fn(&[String]) -> Vec<bool>) -> Result<Parts, Error> {
+fn from_text(
+    text: Text,
+    as_text: &dyn Fn(&[String]) -> Vec<bool>,
+    empty_rows: &mut Vec<usize>,
+) -> Result<Parts, Error> {
     let Text { file, names, line, notation, expected_rows, rows, .. } = text;
     let names = names.unwrap_or_else(|| numbered(rows.width));
     let flags = as_text(&names).into_iter().chain(std::iter::repeat(false));
     let mut builders = flags.take(names.len()).map(Builder::new).collect_vec();
     check_distinct(&file, line, &names)?;
     let rows = rows.for_each_batch(|before, batch| {
+        empty_rows.extend(
+            (before..)
+                .zip(batch)
+                .flat_map(|(row, record)| std::iter::repeat_n(row, record.empty_before)),
+        );
         let room = if before == 0 { expected_rows.max(batch.len()) } else { batch.len() };
         let tasks = builders.par_chunks_mut(COLUMNS_PER_TASK).enumerate();
         tasks.try_for_each(|(task, builders)| {
             builders.iter_mut().try_for_each(|builder| builder.reserve(&file, room))?;
             for (row, record) in (before + 1..).zip(batch) {
                 for (at, builder) in (task * COLUMNS_PER_TASK..).zip(&mut *builders) {
-                    let (cell, column) = (&record.cells[at], &names[at]);
-                    builder.push(
-                        Entry { cell, file: &file, column, row, line: record.line },
-                        notation,
-                    );
+                    let (cell, line) = (&record.cells[at], record.line);
+                    if !builder.push_plain(cell, line, notation) {
+                        builder.push(
+                            Entry { cell, file: &file, column: &names[at], row, line },
+                            notation,
+                        );
+                    }
                 }
             }
             Ok(())

@@ -45,7 +45,7 @@ fn a_job_too_large_is_refused_with_its_estimate() -> Result<()> {
         Case { size: ROWS, filter: Filter::ridge(1.0)?, draws: 2 },
     );
     for (estimator, estimate) in
-        [(Estimator::Averaged, "1632000.8 GB"), (Estimator::Plain, "2976000.8 GB")]
+        [(Estimator::Averaged, "1632001.2 GB"), (Estimator::Plain, "2976001.2 GB")]
     {
         let simulation = Simulation { estimator, ..Simulation::default() };
         assert_refused!(
@@ -57,7 +57,7 @@ fn a_job_too_large_is_refused_with_its_estimate() -> Result<()> {
             estimate
         );
     }
-    Ok(require_memory("a job of 300 MB", 3.75e7)?)
+    Ok(require_memory("a job of 300 MB", &[37_500_000])?)
 }
 
 #[test]

@@ -54,6 +54,39 @@ fn a_kernel_must_be_symmetric_and_positive() -> Result<()> {
 }
 
 #[test]
+fn a_trace_divided_by_n_is_refused() -> Result<()> {
+    struct Divided(DMatrix<f64>, Option<f64>);
+    impl Operator for Divided {
+        fn size(&self) -> usize {
+            self.0.nrows()
+        }
+        fn apply(&self, block: &DMatrix<f64>) -> Result<DMatrix<f64>, eigenflow::numerics::Error> {
+            Ok(&self.0 * block)
+        }
+        fn trace(&self) -> Option<f64> {
+            Some(self.0.trace() / 30.0)
+        }
+        fn trace_of_square(&self) -> Option<f64> {
+            self.1
+        }
+    }
+    let mut draw = Draw::new(0, 0);
+    let features = draw.matrix(30, 8);
+    let kernel = &features * features.transpose();
+    for square in [None, Some(kernel.norm_squared())] {
+        let operator = Divided(kernel.clone(), square);
+        let mut solver = Lanczos::new(
+            &operator,
+            Span::empty(30),
+            Response::new(draw.vector(30))?,
+            LanczosOptions::default(),
+        )?;
+        assert_refused!(solver.reml(Family::Flow), "tr K/n");
+    }
+    Ok(())
+}
+
+#[test]
 fn nothing_to_fit_is_said_plainly() -> Result<()> {
     let mut draw = Draw::new(0, 0);
     let (features, target) = (draw.matrix(20, 2), draw.vector(20));

@@ -115,6 +115,12 @@ fn the_ends_of_the_path_are_exact() -> anyhow::Result<()> {
         (infinite.best_ridge(100)?.lambda, infinite.best_flow(100)?.time),
         (0.0, f64::INFINITY)
     );
+    for size in 90..110 {
+        assert_eq!(
+            (infinite.best_ridge(size)?.lambda, infinite.ridge(size, 1e-9)?.lambda),
+            (0.0, 1e-9)
+        );
+    }
     for time in [0.0, 1e-300, 1e-20] {
         assert_close!(infinite.flow(100, time)?.risk.total(), 1.0, 1e-11);
     }
@@ -162,17 +168,21 @@ fn a_sample_curve_follows_its_definition() {
                     .into_iter()
                     .zip(expected)
                     .for_each(|(found, expected)| assert_close!(found, expected, 1e-7));
-                assert!(best.test_mse <= point.test_mse);
+                assert!(best.test_mse <= point.test_mse && point.lambda == lambda);
             }
+            let half = 40 + unpenalized.div_ceil(2);
             let (last, before) =
-                (sample.point(80, None)?.test_mse, sample.point(78, None)?.test_mse);
+                (sample.point(80, None)?.test_mse, sample.point(half, None)?.test_mse);
             assert_close!(
                 sample.local_exponent(None)?,
-                (before / last).ln() / (80.0_f64 / 78.0).ln(),
+                (before / last).ln() / (rows / half as f64).ln(),
                 1e-12
             );
             let threshold = rank + unpenalized;
-            assert_eq!(sample.point(threshold, Some(0.0))?.test_mse, f64::INFINITY);
+            assert_eq!(
+                sample.point(threshold, Some(0.0)).map(|it| (it.lambda, it.test_mse))?,
+                (0.0, f64::INFINITY)
+            );
             assert_close!(
                 sample.point(threshold + 1, Some(0.0))?.test_mse,
                 6.0 * (1.0 - threshold as f64 / rows) * (threshold + 1) as f64,

@@ -109,7 +109,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     for (at, fitted) in fits.iter().enumerate() {
         let test_mse = test
             .as_ref()
-            .map(|(inputs, targets)| test_error(&fitted.model, inputs, &targets[at]))
+            .map(|test| test_error(&fitted.model, &test.inputs, &test.targets[at]))
             .transpose()?;
         summaries.push(Summary { fitted, labels: &labels, test_mse });
     }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::input::{Needs, NewRows, Reader};
+use crate::input::{Loaded, Needs, NewRows, Reader};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -47,7 +47,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         id: arguments.id.as_deref(),
         ..NewRows::default()
     };
-    let (inputs, _) = rows.load(&needs, &arguments.reader)?;
+    let Loaded { inputs, empty_rows, .. } = rows.load(&needs, &arguments.reader)?;
 
     let (mut headings, mut columns) = (Vec::new(), Vec::new());
     for model in &models {
@@ -69,7 +69,17 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     }
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(&headings)?;
+    if !empty_rows.is_empty() {
+        output::notice(&format!(
+            "{} row(s) with no values at all stay empty in the output",
+            empty_rows.len()
+        ));
+    }
+    let mut empty_rows = empty_rows.into_iter().peekable();
     for row in 0..columns.first().map_or(0, |column| column.len()) {
+        while empty_rows.next_if_eq(&row).is_some() {
+            writer.write_record(vec![""; columns.len()])?;
+        }
         writer.serialize(columns.iter().map(|column| column[row]).collect::<Vec<_>>())?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)

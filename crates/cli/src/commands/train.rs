@@ -36,7 +36,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     outcome.check_paths(roles.files(&Extras::default()), &test)?;
     let Dataset { inputs, targets, labels, needs } = roles.load(&Extras::default(), reader)?;
     let test = test.files().next().map(|_| test.load(&needs, reader)).transpose()?;
-    let test = test.as_ref().map(|(inputs, targets)| (inputs, &targets[0]));
+    let test = test.as_ref().map(|test| (&test.inputs, &test.targets[0]));
     let trained = Training {
         width: *width,
         depth: *depth,
@@ -77,7 +77,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     }
     let mut lines = summary.lines(&format!("ReLU network of width {width} and depth {depth}"));
     lines.push(String::new());
-    lines.push(format!("  The network departed from its kernel's flow by {}% of the fitted change. Mean squared errors:", number(100.0 * trained.departure, 2)));
+    lines.push(format!("  The verdicts are those of the network's kernel, from whose flow it departed by {}%. Errors:", number(100.0 * trained.departure, 2)));
     let (count, chosen) = (trained.curves.len(), fitted.analysis.fit.filter.value() as u64);
     let shown = trained.curves.iter().enumerate().filter(|(at, point)| {
         at % count.div_ceil(8) == 0 || at + 1 == count || point.step == chosen

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use eigenflow::{Column, Gram};
 use eigenflow_tables::{Cells, Dialect, Table, find, read_matrix, read_table};
 
-pub use new_rows::{Needs, NewRows};
+pub use new_rows::{Loaded, Needs, NewRows};
 pub use roles::{Dataset, Extras, Roles};
 
 /// How text files are written, where their content leaves it open.
@@ -110,6 +110,7 @@ pub struct Sheet {
     pub names: Vec<String>,
     cells: Vec<Option<Cells>>,
     is_array: bool,
+    empty_rows: Vec<usize>,
 }
 
 impl Sheet {
@@ -117,7 +118,7 @@ impl Sheet {
         let is_array = table.is_array();
         let (names, cells) =
             table.columns.into_iter().map(|column| (column.name, Some(column.cells))).unzip();
-        Self { names, cells, is_array }
+        Self { names, cells, is_array, empty_rows: table.empty_rows }
     }
 
     fn take_cells(&mut self, at: usize) -> Result<Cells> {

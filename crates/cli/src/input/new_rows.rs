@@ -78,17 +78,20 @@ pub struct NewRows<'a> {
     pub with_targets: bool,
 }
 
+pub struct Loaded {
+    pub inputs: Inputs<'static>,
+    /// The targets, if they were wanted.
+    pub targets: Vec<Column<'static>>,
+    /// For each row of the table that had no values at all, the number of rows before it that had some.
+    pub empty_rows: Vec<usize>,
+}
+
 impl NewRows<'_> {
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         [self.table, self.gram, self.covariates, self.offset, self.response].into_iter().flatten()
     }
 
-    /// The inputs, and the targets if they are wanted.
-    pub fn load(
-        &self,
-        needs: &Needs,
-        reader: &Reader,
-    ) -> Result<(Inputs<'static>, Vec<Column<'static>>)> {
+    pub fn load(&self, needs: &Needs, reader: &Reader) -> Result<Loaded> {
         ensure!(
             needs.gram || self.gram.is_none(),
             "the model was not fitted on a supplied kernel, so it takes no cross-kernel"
@@ -129,7 +132,7 @@ impl NewRows<'_> {
         } else {
             Vec::new()
         };
-        Ok((inputs, targets))
+        Ok(Loaded { inputs, targets, empty_rows: sheet.empty_rows })
     }
 }
 

@@ -146,7 +146,7 @@ impl<'a> Lanczos<'a> {
             // Room for the bases to double, which is when this is asked again.
             require_memory(
                 "the Lanczos vectors",
-                (self.passes * (1 + self.folds.len()) * self.kernel.size()) as f64,
+                &[self.passes, self.folds.len().max(1), self.kernel.size()],
             )?;
         }
         let probing = !self.survey.is_ready();
@@ -234,6 +234,7 @@ impl Solver for Lanczos<'_> {
         self.until(|solver| {
             let expansion = solver.whole.expansion()?;
             let losses = expansion.losses();
+            solver.survey.moments.require_covers(losses.iter().map(|(value, _)| value))?;
             let evidence = Evidence::new(spectrum.clone(), &losses, solver.kernel.size());
             let estimate = evidence.estimate(family)?;
             let left = (losses.sum(|value| estimate.filter.removed(value).powi(2))
@@ -286,10 +287,9 @@ impl Solver for Lanczos<'_> {
                 return Ok(spectrum);
             }
             self.survey.wanted_steps = steps * 3 / 2;
-            let dimension = 1.5 * self.survey.probes.krylov.dimension() as f64;
             require_memory(
                 "the probes",
-                dimension * (self.kernel.size() as f64 + 6.0 * dimension),
+                &[2, self.survey.probes.krylov.dimension(), self.kernel.size()],
             )?;
         }
     }

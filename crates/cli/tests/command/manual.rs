@@ -1,0 +1,37 @@
+//! Every example in the help and in the docs runs as written.
+
+use std::path::Path;
+
+use crate::Scratch;
+
+fn run_examples(scratch: &Scratch, text: &str) -> usize {
+    let examples: Vec<&str> = text
+        .lines()
+        .filter_map(|line| {
+            line.trim().strip_prefix("eigenflow ").filter(|rest| rest.contains("--"))
+        })
+        .collect();
+    examples.iter().for_each(|line| assert!(!scratch.run(line).0.is_empty()));
+    examples.len()
+}
+
+#[test]
+fn the_examples_run() {
+    let (scratch, root) = (Scratch::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
+    std::fs::create_dir_all(scratch.path().join("checks/data")).unwrap();
+    for name in ["checks/data/diabetes.csv", "checks/data/digits_odd.csv"] {
+        scratch.write(name, std::fs::read(root.join(name)).unwrap());
+    }
+    for page in ["README.md", "docs/command.md"] {
+        assert!(
+            run_examples(&scratch, &std::fs::read_to_string(root.join(page)).unwrap()) > 0,
+            "{page}"
+        );
+    }
+    for command in ["fit", "predict", "curve", "filters", "train"] {
+        assert!(
+            run_examples(&scratch, &scratch.run(&format!("{command} --help")).0) > 0,
+            "{command}"
+        );
+    }
+}
