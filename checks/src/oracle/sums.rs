@@ -1,6 +1,6 @@
 //! Learning curves by brute-force sums.
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 
 use super::root;
 
@@ -64,14 +64,6 @@ impl Modes {
         let mut svd = features.clone().svd(true, true);
         svd.singular_values.apply(|value| *value *= gain(*value * *value / rows) / rows);
         svd.recompose().expect("both sides were computed").transpose()
-    }
-
-    /// β, with positive signs.
-    pub fn coefficients(&self) -> DVector<f64> {
-        DVector::from_iterator(
-            self.0.len(),
-            self.0.iter().map(|(eigenvalue, power)| (power / eigenvalue).sqrt()),
-        )
     }
 
     /// Σ λ_k e_k², summed over the columns e of `errors`.

@@ -26,8 +26,9 @@ impl Tolerance {
     fn describe(self) -> String {
         match self {
             Self::Key => "exact".into(),
-            Self::Relative(share) => format!("±{share:e}×"),
-            Self::Floored(share, floor) => format!("±{share:e}×+{floor:e}"),
+            Self::Relative(share) => format!("rel {share:e}"),
+            Self::Floored(0.0, floor) => format!("abs {floor:e}"),
+            Self::Floored(share, floor) => format!("rel {share:e} + {floor:e}"),
         }
     }
 }

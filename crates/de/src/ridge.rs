@@ -39,7 +39,7 @@ impl Task {
         let ridgeless = RidgePoint { lambda: 0.0, ..at.ridge(at.kappa(0.0)?) };
         let (least, most) = at.useful_penalties(ridgeless.kappa)?;
         let risk = |log_kappa: f64| Ok::<_, Error>(at.ridge(log_kappa.exp()).risk.total());
-        let (log_kappa, lowest) = minimum(&risk, &grid(least.ln(), most.ln(), 0.5))?;
+        let (log_kappa, lowest) = minimum(&risk, &grid(least.ln(), most.ln(), 1.0))?;
         Ok(if improves(lowest, ridgeless.risk.total()) {
             at.ridge(log_kappa.exp())
         } else {

@@ -71,6 +71,9 @@ impl Usage {
             .copied()
             .filter(|&row| missing == Missing::Mean || gaps[row] == 0)
             .collect();
+        if labelled.is_empty() && !gaps.is_empty() {
+            return Err(target.problem("is the target, and has no values"));
+        }
         let dropped = labelled.len() - rows.len();
         if dropped > rows.len() {
             let count = |column: &Column<'_>| {

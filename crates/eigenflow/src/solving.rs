@@ -12,15 +12,17 @@ use crate::Error;
 
 /// Up to these sizes a decomposition, of a kernel or of the smaller side of the features, costs
 /// little more than the probes do, and it buys exact leave-one-out and df.
-const DENSE_KERNEL: usize = 1300;
+const DENSE_KERNEL: usize = 1000;
 const DENSE_FEATURES: usize = 2000;
 /// (n/200)² passes with all the folds and probes take about a third as long as a decomposition.
 const SIZE_UNIT: usize = 200;
+/// Noisy data needs fewer passes than this.
+const LEAST_PASSES: usize = 45;
 
 /// Which solver to use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SolverChoice {
-    /// Lanczos for flow beyond 1300 rows (2000 rows and features, for the linear kernel). Dense
+    /// Lanczos for flow beyond 1000 rows (2000 rows and features, for the linear kernel). Dense
     /// otherwise, or where Lanczos converges too slowly to be the cheaper.
     #[default]
     Auto,
@@ -123,7 +125,7 @@ impl<'a> Problem<'a> {
             };
             if automatic {
                 options.most_passes =
-                    options.most_passes.min(size * size / (SIZE_UNIT * SIZE_UNIT));
+                    options.most_passes.min(LEAST_PASSES.max(size * size / SIZE_UNIT.pow(2)));
             }
             let solver = Lanczos::new(kernel, self.span.clone(), response.clone(), options)?;
             match task(&mut if prepare { solver.prepared_for(plan)? } else { solver }) {

@@ -6,6 +6,8 @@ use eigenflow_numerics::search::{grid, lagrange_weights, lowest, minimum};
 /// eight points gives it to about 1e-6.
 const SPACING: f64 = 0.3;
 const STENCIL: usize = 8;
+/// The accuracy of the errors on the path.
+const ACCURACY: f64 = 1e-7;
 
 /// The cross-validated squared error along a training path.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,7 +46,9 @@ impl Path {
 
     /// The time of the lowest error, which is 0 if training never helps.
     pub fn best_time(&self) -> f64 {
-        let best = lowest(&self.errors);
+        // On a plateau the first point is as good as the lowest, and takes the least training.
+        let level = self.errors[lowest(&self.errors)] * (1.0 + ACCURACY);
+        let best = self.errors.iter().take_while(|&&error| error > level).count();
         let around: Vec<f64> = self.times[best.saturating_sub(1)..self.times.len().min(best + 2)]
             .iter()
             .map(|at| at.ln())

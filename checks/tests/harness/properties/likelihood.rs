@@ -60,6 +60,18 @@ fn two_eigenvalues_have_closed_forms() {
 }
 
 #[test]
+fn flow_depends_on_differences_alone_even_where_every_weight_underflows() {
+    for_all(30, (magnitude(-4.5..0.0), 1.0..20.0_f64), |(gap, log_ratio), _| {
+        let evidence = evidence(
+            &[(1.0 + gap, 3.0), (1.0, 4.0)],
+            &[(1.0 + gap, 3.0 * log_ratio.exp()), (1.0, 4.0)],
+        );
+        assert_close!(evidence.estimate(Family::Flow)?.filter.value(), log_ratio / gap, 1e-9);
+        Ok(())
+    });
+}
+
+#[test]
 fn ridge_finds_the_lowest_of_several_minima() {
     for_all(150, (1..6_u32, 0..2_u32, magnitude(-6.0..6.0)), |(count, null, scale), draw| {
         let values = geometric(scale, 1e-6 * scale, 4);
@@ -235,6 +247,14 @@ fn a_path_interpolates_and_finds_its_minimum() {
         assert_close!(path.error_at(1.234 * centre.exp()), error(1.234 * centre.exp()), 3e-6);
         assert_close!(path.error_at(2.5e-4), 0.75 * 3.0 + 0.25 * error(1e-3), 1e-12);
         assert_close!(path.best_time(), centre.exp(), 1e-4);
+        let plateau = path
+            .times
+            .iter()
+            .map(|time| 1.0 + (-time / centre.exp().min(1.0)).exp() - 1e-9 * time.ln())
+            .collect();
+        assert!((10.0..40.0).contains(
+            &(Path { errors: plateau, ..path.clone() }.best_time() / centre.exp().min(1.0))
+        ));
         assert_eq!(Path { untrained: 0.99, ..path }.best_time(), 0.0);
         Ok(())
     });

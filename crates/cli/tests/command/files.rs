@@ -90,6 +90,9 @@ fn missing_cells_are_dropped_or_imputed_and_counted() {
             && notices.contains("unseen"),
         "{notices}"
     );
+    scratch
+        .edited("unlabelled.csv", |line, cells| cells[10].truncate(if line == 0 { 99 } else { 0 }));
+    scratch.refuses(&format!("fit unlabelled.csv {TARGET}"), "has no values");
     scratch.edited("sparse.csv", |line, cells| {
         cells[4] = if line % 3 == 0 { cells[4].clone() } else { String::new() }
     });

@@ -79,7 +79,7 @@ pub fn path(
     let (complete, length) = (errors.len() == times.len(), errors.len());
     times.truncate(length);
     // Early on the error is flat or rising merely because the typical direction is still untouched.
-    let far_enough = length > 2 * BEYOND && times[length - 1] >= time.max(0.1 / mean_eigenvalue);
+    let far_enough = length > BEYOND && times[length - 1] >= time.max(0.1 / mean_eigenvalue);
     let settled = far_enough && {
         let (earlier, last) = (errors[length - 1 - BEYOND], errors[length - 1]);
         lowest(&errors) + BEYOND < length
