@@ -6,7 +6,7 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use eigenflow::{Error, Progress, numerics};
@@ -19,24 +19,12 @@ use crate::refusal;
 /// Prompt to a person at a keyboard, and too rare to slow other Python threads.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// The pool of the last call, with the process that made it.
-///
-/// Rayon's global pool would leave a forked child waiting for threads that it does not have. A call
-/// takes this one for itself, so one made from a callback or another thread never queues behind it.
-static IDLE: Mutex<Option<(u32, ThreadPool)>> = Mutex::new(None);
-
-/// Python forks with the GIL held, so a lock taken only under the GIL is never inherited locked.
-fn idle(_: Python<'_>) -> MutexGuard<'static, Option<(u32, ThreadPool)>> {
-    IDLE.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn take_pool(py: Python<'_>) -> PyResult<ThreadPool> {
-    match idle(py).take() {
-        Some((owner, pool)) if owner == std::process::id() => return Ok(pool),
-        // Dropping a parent's pool would take locks that its threads may have held at the fork.
-        inherited => std::mem::forget(inherited),
-    }
-    let pool = ThreadPoolBuilder::new().thread_name(|index| format!("eigenflow-{index}")).build();
+/// A pool for a forked child, which rayon's global pool would leave waiting for threads that only
+/// the parent has. Elsewhere the job stays outside any pool, where its products use every core.
+fn pool_after_fork() -> PyResult<Option<ThreadPool>> {
+    static FIRST_PROCESS: OnceLock<u32> = OnceLock::new();
+    let forked = *FIRST_PROCESS.get_or_init(std::process::id) != std::process::id();
+    let pool = forked.then(|| ThreadPoolBuilder::new().build()).transpose();
     pool.map_err(|cause| PyRuntimeError::new_err(format!("cannot start threads: {cause}")))
 }
 
@@ -83,16 +71,18 @@ pub fn run<T: Send>(
         true => ControlFlow::Break(()),
         false => ControlFlow::Continue(()),
     });
-    let pool = take_pool(py)?;
+    let pool = pool_after_fork()?;
     let mut result = Err(numerics::Error::Cancelled.into());
-    let served = py.detach(|| {
+    py.detach(|| {
         let (errands, inbox) = mpsc::channel();
-        pool.in_place_scope(|scope| {
-            scope.spawn(|_| result = job(&Caller { errands, progress }));
+        let work = || result = job(&Caller { errands, progress });
+        std::thread::scope(|scope| {
+            scope.spawn(|| match &pool {
+                Some(pool) => pool.install(work),
+                None => work(),
+            });
             serve(inbox).inspect_err(|_| raised.store(true, Ordering::Relaxed))
         })
-    });
-    idle(py).get_or_insert((std::process::id(), pool));
-    served?;
+    })?;
     result.map_err(refusal)
 }

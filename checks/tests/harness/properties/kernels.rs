@@ -48,6 +48,20 @@ fn kernels_follow_their_formulas() {
 }
 
 #[test]
+fn a_shift_of_any_size_costs_the_rbf_no_digits() {
+    for_all(30, magnitude(0.0..7.0), |shift, draw| {
+        let features = draw.matrix(20, 3).add_scalar(shift);
+        let points = Points::new(features.clone())?;
+        assert_near!(
+            Kernel::rbf(0.3)?.cross(&points, &points)?,
+            oracle::kernel("rbf", 0.3, &features, &features),
+            1e-14
+        );
+        Ok(())
+    });
+}
+
+#[test]
 fn close_rows_keep_their_distance() {
     for_all(30, (magnitude(-9.0..-1.0), magnitude(-3.0..3.0)), |(gap, scale), draw| {
         let mut features = draw.matrix(12, 4) * scale;
