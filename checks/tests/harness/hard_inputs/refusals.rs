@@ -50,6 +50,15 @@ fn a_kernel_must_be_symmetric_and_positive() -> Result<()> {
         LanczosOptions::default(),
     )?;
     assert_refused!(solver.reml(Family::Flow), "not symmetric");
+    // In two dimensions every orthonormal basis shows the same asymmetry.
+    let lopsided = crate::properties::Logged::new(dmatrix![3.0, 0.5; 0.0, 1.0], 2);
+    let mut solver = Lanczos::new(
+        &lopsided,
+        Span::empty(2),
+        Response::new(dvector![3.0, 1.0])?,
+        LanczosOptions::default(),
+    )?;
+    assert_refused!(solver.reml(Family::Flow), "by up to 5.000e-1");
     Ok(())
 }
 

@@ -162,6 +162,11 @@ fn searches_are_exact_and_superlinear() {
         root_calls.get() <= 700 && minimum_calls.get() <= 1700,
         "{root_calls:?} {minimum_calls:?}"
     );
+    // An exact root at either end is kept as it is, and so is the first of equally low points.
+    for (first, second) in [((0.0, 0.0), (1.0, 1.0)), ((1.0, 1.0), (0.0, 0.0))] {
+        assert_eq!(bracketed_root(&|_| f64::NAN, first, second).unwrap(), 0.0);
+    }
+    assert_eq!(minimum(&|_| anyhow::Ok(1.0), &[0.0, 1.0, 2.0]).unwrap(), (0.0, 1.0));
     assert_eq!(grid(1.0, 2.0, 0.3), [1.0, 1.25, 1.5, 1.75, 2.0]);
     assert!(
         increasing_root(&|_| 1.0, 0.0).is_err() && increasing_root(&|_| f64::NAN, 0.0).is_err()
