@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,11 @@ from peers import Array
 
 T = TypeVar("T")
 RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", "target")) / "release"
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def best(work: Callable[[], T]) -> tuple[float, T]:
@@ -33,22 +39,21 @@ class Bench:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.peak_bytes = 0
 
     def save(self, **arrays: Array) -> None:
         for name, array in arrays.items():
             np.save(self.folder / f"{name}.npy", array)
 
     def _run(self, *arguments: str | Path) -> bytes:
-        with subprocess.Popen(arguments, stdout=subprocess.PIPE, cwd=self.folder) as process:
-            assert process.stdout is not None
-            output = process.stdout.read()
-            if hasattr(os, "wait4"):
-                _, process.returncode, usage = os.wait4(process.pid, 0)
-                self.peak_bytes = usage.ru_maxrss * (1024 if os.uname().sysname == "Linux" else 1)
-        if process.returncode:
-            raise SystemExit(f"{arguments} failed")
-        return output
+        return subprocess.check_output(arguments, cwd=self.folder)
+
+    def footprint(self, line: str) -> tuple[float, float]:
+        """The seconds and the peak gigabytes of one command, on Linux."""
+        # A child's peak starts at its parent's, so a small process stands between.
+        start = time.perf_counter()
+        command = RELEASE.resolve() / "eigenflow"
+        output = self._run(sys.executable, "-c", PEAK, command, *line.split())
+        return time.perf_counter() - start, int(output.split()[-1]) * 1024 / 1e9
 
     def library(self, task: str) -> tuple[float, Array]:
         time.sleep(0.3)

@@ -124,7 +124,11 @@ def small_kernels(bench: Bench) -> None:
         for rows in (100, 500, 1200, 2000):
             x, y = additive(rows, 0.3)
             peer, (time, error) = best(partial(peers.whole_fit, name, x, y))
-            agree(eigenflow.FlowRegressor(kernel=name, stop="cv", solver="dense").fit(x, y).cv_mse_, error, 1e-5)
+            agree(
+                eigenflow.FlowRegressor(kernel=name, stop="cv", solver="dense").fit(x, y).cv_mse_,
+                error,
+                1e-5,
+            )
             report(f"fit, {name}, n = {rows}", 2, peer, **fits(bench, name, x, y, time))
 
 
@@ -219,9 +223,9 @@ def scale(bench: Bench) -> None:
         x, y = correlated(rows, columns)
         bench.save(x=peers.standardized(x), y=y)
         del x
-        seconds, _ = bench.command(f"{FIT} --kernel {name}")
+        seconds, peak = bench.footprint(f"{FIT} --kernel {name}")
         print(
-            f"fit, {name}, {rows} × {columns}: {seconds:.1f} s and {bench.peak_bytes / 1e9:.2f} GB",
+            f"fit, {name}, {rows} × {columns}: {seconds:.1f} s and {peak:.2f} GB",
             flush=True,
         )
     print(f"which is {seconds / bench.library('form')[0]:.2f} times what forming that kernel takes")

@@ -87,6 +87,11 @@ pub fn d2_finite_spectrum(trial: &mut Trial) -> Result<()> {
         let task = finite_task(setting, 3000)?;
         let plan = if trial.thorough { &plan[..] } else { &[(50, 30)] };
         for point in compare(&ridge(&task, lambda), &task, plan, Estimator::Averaged, trial.seed)? {
+            trial.at_least(
+                "s.e. over risk, which is 0 if draws share one stream",
+                point.simulated.std_error / point.predicted,
+                1e-6,
+            );
             let (range, limit) =
                 if point.size < 200 { ("n < 200", 0.07) } else { ("n ≥ 200", 0.01) };
             trial.at_most(format!("gap + 3 s.e. for {setting:?}, {range}"), point.reach(), limit);
