@@ -108,11 +108,16 @@ impl Table {
             for ((before, after), (heading, tolerance)) in old.iter().zip(new).zip(self.columns) {
                 let [a, b] = [before, after].map(|cell| cell.parse().unwrap_or(f64::NAN));
                 if before != after && !tolerance.allows(a, b) {
+                    let share = (b - a) / a.abs();
+                    let size = if share.is_finite() {
+                        format!(" ({share:+.1e} of its value)")
+                    } else {
+                        String::new()
+                    };
                     moved.push(format!(
-                        "{} [{}] {heading}: {before} → {after} ({:+.1e} of its value)",
+                        "{} [{}] {heading}: {before} → {after}{size}",
                         self.name,
-                        keys.join(", "),
-                        (b - a) / a.abs()
+                        keys.join(", ")
                     ));
                 }
             }

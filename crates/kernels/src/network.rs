@@ -27,6 +27,9 @@ pub struct Network {
 /// The input of each layer and then the output, with a column for each row of data.
 type Activations = Vec<DMatrix<f64>>;
 
+/// A layer's inputs A, and the output's gradient G in its pre-activations.
+type Sensitivity = (DMatrix<f64>, DMatrix<f64>);
+
 impl Network {
     /// A network with `depth` hidden layers, its weights and biases uniform in ±1/√fan-in.
     ///
@@ -103,11 +106,8 @@ impl Network {
         Ok(kernel)
     }
 
-    /// Each layer's inputs A and gradients G, from the last layer back.
-    fn sensitivities(
-        &self,
-        features: &DMatrix<f64>,
-    ) -> Result<Vec<(DMatrix<f64>, DMatrix<f64>)>, Error> {
+    /// One for each layer, from the last back.
+    fn sensitivities(&self, features: &DMatrix<f64>) -> Result<Vec<Sensitivity>, Error> {
         let mut gradient = DMatrix::repeat(1, features.nrows(), 1.0);
         let mut pairs = Vec::new();
         for (index, (layer, inputs)) in
