@@ -141,12 +141,13 @@ pub fn r6_level_and_power(trial: &mut Trial) -> Result<()> {
     }
     for (name, noise) in HEAVY_TAILS {
         for columns in [10, 400] {
-            level(
-                trial,
-                name,
-                &Experiment { unevenness: 0.25, noise, ..Experiment::null(columns) }
-                    .p_values(trial.seed, 8000)?,
-            );
+            // The level varies a little from design to design, so several are pooled.
+            let experiment = Experiment { unevenness: 0.25, noise, ..Experiment::null(columns) };
+            let design =
+                |at: u64| experiment.p_values(trial.seed.wrapping_mul(5).wrapping_add(at), 2000);
+            let mut p_values = (0..5).map(design).collect::<Result<Vec<_>>>()?.concat();
+            p_values.sort_by(f64::total_cmp);
+            level(trial, name, &p_values);
         }
     }
     let seed = trial.seed;

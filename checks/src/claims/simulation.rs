@@ -134,18 +134,18 @@ pub fn d9_smooth_targets(trial: &mut Trial) -> Result<()> {
         let points = compare(
             &ridge(&task, None),
             &task,
-            &[(16, 4000), (64, 200)],
+            &[(16, 10_000), (64, 200)],
             Estimator::Averaged,
             trial.seed,
         )?;
         let (small, large) = (&points[0], &points[1]);
         // Three of its own standard errors would fail a correct solver on one seed in 370. So the
-        // bound is three standard errors of 400 draws, as in D2, and ten times as many measure it.
+        // bound is three standard errors of 400 draws, as in D2, and 25 times as many measure it.
         trial.within(
             format!("gap at n = 16 for {setting:?}"),
             small.gap(),
             stated,
-            small.three_errors() * 10.0_f64.sqrt(),
+            small.three_errors() * 5.0,
         );
         trial.at_least(
             format!("the same gap less 3 s.e., for {setting:?}"),
