@@ -5,7 +5,7 @@ mod roles;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use eigenflow::{Column, Gram};
 use eigenflow_tables::{Cells, Dialect, Table, find, read_matrix, read_table};
 
@@ -122,11 +122,9 @@ impl Sheet {
     }
 
     fn take_cells(&mut self, at: usize) -> Result<Cells> {
-        match self.cells[at].take() {
-            Some(Cells::Unusable(error)) => Err(error.into()),
-            Some(cells) => Ok(cells),
-            None => bail!("column {:?} is given two roles", self.names[at]),
-        }
+        self.cells[at]
+            .take()
+            .with_context(|| format!("column {:?} is given two roles", self.names[at]))
     }
 
     fn take(&mut self, at: usize) -> Result<Column<'static>> {
@@ -146,7 +144,8 @@ impl Sheet {
     pub fn numbers(&mut self, name: &str) -> Result<Vec<f64>> {
         match self.take_cells(find(&self.names, name)?)? {
             Cells::Numbers(values) => Ok(values),
-            _ => bail!("column {name:?} must hold numbers, and holds text"),
+            Cells::Labels { .. } => bail!("column {name:?} must hold numbers, and holds text"),
+            Cells::Unusable(error) => Err(error.into()),
         }
     }
 
@@ -174,7 +173,7 @@ impl Sheet {
         if let Some(name) = id {
             let at = find(&self.names, name)?;
             let ids = self.texts(at);
-            self.take_cells(at)?;
+            self.take(at)?;
             anyhow::ensure!(ids.is_some(), "the id column {name:?} has a missing value");
             return Ok(ids);
         }
