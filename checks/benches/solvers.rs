@@ -62,9 +62,7 @@ fn networks(criterion: &mut Criterion) {
     let (features, target) = Draw::new(0, 0).additive(480);
     for width in [32, 500] {
         let network = Network::new(10, width, 2, 0).unwrap();
-        measure(criterion, "kernels/tangent", width, || {
-            network.tangent_kernel(&features, &features).unwrap()
-        });
+        measure(criterion, "kernels/tangent", width, || network.tangent_kernel(&features).unwrap());
         let mut descent = Descent::new(network, &features, target.clone(), 0.01).unwrap();
         measure(criterion, "kernels/descent step", width, || descent.step());
     }

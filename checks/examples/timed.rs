@@ -11,7 +11,7 @@ use eigenflow::filters::Response;
 use eigenflow::kernels::{Descent, Kernel, Network, Points};
 use eigenflow::montecarlo::{Estimator, Simulation};
 use eigenflow::numerics::{Span, SymmetricMatrix};
-use eigenflow::{Curve, Draws, Family, Problem, Progress, Solving, Spectrum};
+use eigenflow::{Column, Curve, Draws, Family, Problem, Progress, Regression, Solving, Spectrum};
 use eigenflow_tables::{Dialect, read_matrix, read_table};
 use nalgebra::{DMatrix, DVector};
 
@@ -42,14 +42,16 @@ fn curve(sizes: Vec<usize>, draws: Option<Draws>) -> Result<Vec<f64>> {
 fn run(task: &str, folder: &Path) -> Result<(f64, Vec<f64>)> {
     let matrix = |name: &str| -> Result<DMatrix<f64>> {
         let matrix = read_matrix(&folder.join(format!("{name}.npy")), &Dialect::default())?;
-        Ok(DMatrix::from_vec(matrix.rows, matrix.columns, matrix.values))
+        let from =
+            if matrix.by_rows { DMatrix::from_row_slice } else { DMatrix::from_column_slice };
+        Ok(from(matrix.rows, matrix.columns, &matrix.values))
     };
     let vector =
         |name: &str| matrix(name).map(|matrix| DVector::from_column_slice(matrix.as_slice()));
     let simulated = |count, estimator, precision| {
         let draws = Draws {
             count,
-            modes: None,
+            modes: Some(50_000),
             simulation: Simulation { estimator, precision, ..Simulation::default() },
         };
         best(|| curve(vec![16, 32, 64, 128, 256, 512], Some(draws.clone())))
@@ -83,6 +85,19 @@ fn run(task: &str, folder: &Path) -> Result<(f64, Vec<f64>)> {
                 ])
             })
         }
+        "predict" => {
+            let model = checks::data::regression("rbf").fit(&matrix("x")?, &vector("y")?)?.model;
+            let new = matrix("new")?;
+            best(|| Ok(model.predict(&(&new).into())?.values.data.into()))
+        }
+        "targets" => {
+            let (features, targets) = (matrix("x")?, matrix("y")?);
+            let targets = Column::of_columns(targets.as_slice(), targets.nrows());
+            best(|| {
+                let fits = Regression::default().fit_each((&features).into(), &targets)?;
+                Ok(fits.iter().map(|fitted| fitted.analysis.df).collect())
+            })
+        }
         "form" => {
             let points = Points::new(matrix("x")?)?;
             best(|| {
@@ -95,7 +110,7 @@ fn run(task: &str, folder: &Path) -> Result<(f64, Vec<f64>)> {
         }
         "tangent" => {
             let (features, network) = (matrix("x")?, Network::new(10, 500, 2, 0)?);
-            best(|| Ok(network.tangent_kernel(&features, &features)?.data.into()))
+            best(|| Ok(network.tangent_kernel(&features)?.data.into()))
         }
         "step" => {
             let mut descent =

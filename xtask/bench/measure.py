@@ -15,9 +15,10 @@ from peers import Array
 T = TypeVar("T")
 RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", "target")) / "release"
 PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
@@ -50,10 +51,9 @@ class Bench:
     def footprint(self, line: str) -> tuple[float, float]:
         """The seconds and the peak gigabytes of one command, on Linux."""
         # A child's peak starts at its parent's, so a small process stands between.
-        start = time.perf_counter()
         command = RELEASE.resolve() / "eigenflow"
-        output = self._run(sys.executable, "-c", PEAK, command, *line.split())
-        return time.perf_counter() - start, int(output.split()[-1]) * 1024 / 1e9
+        seconds, peak = self._run(sys.executable, "-c", PEAK, command, *line.split()).split()
+        return float(seconds), int(peak) * 1024 / 1e9
 
     def library(self, task: str) -> tuple[float, Array]:
         time.sleep(0.3)
@@ -62,11 +62,12 @@ class Bench:
         )
         return float(numbers[0]), numbers[1:]
 
+    def output(self, line: str) -> bytes:
+        return self._run(RELEASE.resolve() / "eigenflow", *line.split())
+
     def command(self, line: str) -> tuple[float, Any]:
         """The whole process, from its start to its JSON."""
-        return best(
-            lambda: json.loads(self._run(RELEASE.resolve() / "eigenflow", *line.split(), "--json"))
-        )
+        return best(lambda: json.loads(self.output(f"{line} --json")))
 
 
 def agree(found: Any, expected: Any, limit: float) -> None:

@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 import peers
 import torch
+from inputs import additive, correlated
 from measure import Bench, agree, best, report
 from peers import Array
+from sizes import growth, scale
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import RidgeCV
 
 import eigenflow
@@ -18,27 +21,6 @@ import eigenflow
 FIT = "fit x.npy --response y.npy"
 LAW = "curve --alpha 1.5 --alpha-prime 2 --noise-variance 0.01 --n "
 curve = partial(eigenflow.learning_curve, alpha=1.5, alpha_prime=2.0, noise_variance=0.01)
-
-
-def additive(rows: int, noise: float) -> tuple[Array, Array]:
-    """Ten features, and a smooth function of them whose standard deviation is near 0.3."""
-    generator = np.random.default_rng(rows)
-    x = generator.standard_normal((rows, 10))
-    a = x.T
-    first = 0.5 * a[0] + 0.8 * np.tanh(a[1]) + np.sin(a[2]) + 0.6 * a[3] + 0.3 * a[4] ** 2
-    second = 0.05 * np.exp(a[5]) + np.cos(a[6]) + 0.5 * abs(a[7]) + 0.4 * a[8] + 0.7 * np.sin(a[9])
-    return x, 0.2 * (first + second) + noise * generator.standard_normal(rows)
-
-
-def correlated(rows: int, columns: int) -> tuple[Array, Array]:
-    """Features with a power-law covariance, and a linear target that is half noise."""
-    generator = np.random.default_rng(rows)
-    rotation = np.linalg.qr(generator.standard_normal((columns, columns)))[0]
-    x = generator.standard_normal((rows, columns)) @ (
-        np.arange(1, columns + 1)[:, None] ** -0.5 * rotation
-    )
-    signal = x @ generator.standard_normal(columns)
-    return x, signal / signal.std() + generator.standard_normal(rows)
 
 
 def reml_in_memory(bench: Bench) -> None:
@@ -132,6 +114,42 @@ def small_kernels(bench: Bench) -> None:
             report(f"fit, {name}, n = {rows}", 2, peer, **fits(bench, name, x, y, time))
 
 
+def predicting(bench: Bench) -> None:
+    for rows, count in [(700, 100), (3000, 50_000)]:
+        x, y = additive(rows, 0.3)
+        x, new = peers.standardized(x), additive(count, 0)[0]
+        bench.save(x=x, y=y, new=new)
+        model = eigenflow.FlowRegressor(kernel="rbf").fit(x, y)
+        # The peer predicts with the same weights, so that the answers can be compared.
+        fit, ridge = eigenflow.reml(peers.kernel("rbf", x), y), KernelRidge(kernel="rbf").fit(x, y)
+        ridge.dual_coef_ = fit.weights
+        peer, expected = best(partial(ridge.predict, new))
+        same = eigenflow.FlowRegressor(kernel="rbf", stop="reml").fit(x, y).predict(new)
+        agree(same, expected + fit.unpenalized[0], 1e-6)
+        library, answer = bench.library("predict")
+        python, values = best(partial(model.predict, new))
+        agree(answer, values, 1e-12)
+        ours = {"library": library, "python": python}
+        if count > 2000:
+            bench.output(f"{FIT} --kernel rbf --save model")
+            ours["command"] = best(lambda: bench.output("predict model new.npy"))[0]
+        report(f"predict, rbf, {count} rows from {rows}", 2, peer, **ours)
+
+
+def targets(bench: Bench) -> None:
+    x, y = correlated(5000, 60)
+    x, y = peers.standardized(x), y[:, None] + np.random.default_rng(0).normal(size=(5000, 50))
+    bench.save(x=x, y=y)
+    peer, ridge = best(lambda: RidgeCV(np.logspace(-2, 5, 50), alpha_per_target=True).fit(x, y))
+    same = eigenflow.FlowRegressor(filter="ridge", stop="cv").fit(x, y)
+    agree(same.cv_mse_, -ridge.best_score_, 1e-3)
+    library, answer = bench.library("targets")
+    python, model = best(lambda: eigenflow.FlowRegressor().fit(x, y))
+    agree(answer, model.df_, 1e-9)
+    ours = {"library": library, "python": python, "command": bench.command(FIT)[0]}
+    report("fit, linear, 5000 × 60, 50 targets", 2, peer, **ours)
+
+
 def network(bench: Bench) -> None:
     x, y = additive(480, 0.5)
     bench.save(x=x, y=y)
@@ -166,8 +184,9 @@ def monte_carlo(bench: Bench) -> None:
     ]:
         peer, (means, errors) = best(partial(peers.simulate, sizes, precision))
         library, answer = bench.library(task)
-        python, result = best(partial(curve, sizes, **options))
+        python, result = best(partial(curve, sizes, simulated_modes=50_000, **options))
         flags = "".join(f" --{name} {value}" for name, value in options.items())
+        flags += " --simulated-modes 50000"
         command, document = bench.command(LAW + ",".join(map(str, sizes)) + flags)
         agree(
             [answer, [point["monte_carlo"]["mean"] for point in document["points"]]],
@@ -218,19 +237,6 @@ def reading(bench: Bench) -> None:
     report("reading a 500 MB CSV", 2, peer, library=library)
 
 
-def scale(bench: Bench) -> None:
-    for rows, columns, name in [(1_000_000, 100, "linear"), (50_000, 3000, "ntk")]:
-        x, y = correlated(rows, columns)
-        bench.save(x=peers.standardized(x), y=y)
-        del x
-        seconds, peak = bench.footprint(f"{FIT} --kernel {name}")
-        print(
-            f"fit, {name}, {rows} × {columns}: {seconds:.1f} s and {peak:.2f} GB",
-            flush=True,
-        )
-    print(f"which is {seconds / bench.library('form')[0]:.2f} times what forming that kernel takes")
-
-
 def main(filters: list[str]) -> None:
     cases = [
         reml_in_memory,
@@ -238,18 +244,22 @@ def main(filters: list[str]) -> None:
         large_linear,
         small_linear,
         small_kernels,
+        predicting,
+        targets,
         network,
         monte_carlo,
         theory,
         reading,
     ]
     chosen = (
-        [case for case in [*cases, scale] if any(word in case.__name__ for word in filters)]
+        [case for case in [*cases, growth, scale] if any(word in case.__name__ for word in filters)]
         if filters
         else cases
     )
     if not chosen:
-        raise SystemExit(f"the cases are {', '.join(case.__name__ for case in [*cases, scale])}")
+        raise SystemExit(
+            f"the cases are {', '.join(case.__name__ for case in [*cases, growth, scale])}"
+        )
     print("| Work | Peer | Library | Command | Python | Goal |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for case in chosen:

@@ -5,7 +5,7 @@ use xshell::{Shell, cmd};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Run only the cases whose names contain one of these; "scale" adds those that need 16 GB
+    /// Run only the cases whose names contain one of these; "growth" and "scale" (16 GB) run only if named
     filters: Vec<String>,
 }
 

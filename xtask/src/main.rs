@@ -44,9 +44,7 @@ const QUICK_TIER: (&str, &str) = ("CHECKS_TIER", "quick");
 const WITHOUT_SNAPSHOTS: [&str; 3] = ["--", "--skip", "reference::"];
 
 fn harness(shell: &Shell) -> Cmd<'_> {
-    cmd!(shell, "cargo test --quiet --package checks --test harness")
-        .env_remove(QUICK_TIER.0)
-        .quiet()
+    cmd!(shell, "cargo test --quiet --test harness").env_remove(QUICK_TIER.0).quiet()
 }
 
 fn main() -> ExitCode {

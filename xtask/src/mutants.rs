@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use eigenflow::numerics::random_stream;
+use eigenflow_numerics::random_stream;
 use rand::seq::SliceRandom;
 use xshell::{Shell, cmd};
 
@@ -112,6 +112,7 @@ fn tier(shell: &Shell, mutants: &[String], output: &Path, quick: bool) -> Result
     let (tier, timeout) = if quick { (QUICK_TIER, "45") } else { ((QUICK_TIER.0, "full"), "400") };
     // The tool's own baseline would test the mutated packages, which is not what judges them here.
     harness(shell)
+        .arg("--package=checks")
         .args(WITHOUT_SNAPSHOTS)
         .envs([tier])
         .run()

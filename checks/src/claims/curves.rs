@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use anyhow::{Context, Result};
 use eigenflow::Spectrum;
 use eigenflow::de::{Error, Task};
-use eigenflow::numerics::{Mode, PowerLaw};
+use eigenflow_numerics::{Mode, PowerLaw};
 
 use crate::Trial;
 use crate::data::{Row, expected};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use eigenflow::Tails;
 use eigenflow::filters::{Decomposition, Eigenbasis, Response};
-use eigenflow::numerics::Span;
 use eigenflow::reml::score_test;
+use eigenflow_numerics::Span;
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 

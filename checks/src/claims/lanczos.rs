@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 use eigenflow::Plan;
 use eigenflow::filters::{Decomposition, Eigenbasis, Response};
-use eigenflow::numerics::{Span, SymmetricMatrix};
 use eigenflow::reml::{Lanczos, LanczosOptions, Solver, analyze};
+use eigenflow_numerics::{Span, SymmetricMatrix};
 use nalgebra::{DMatrix, DVector};
 
 use super::{Setup, filter_of};

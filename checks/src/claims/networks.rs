@@ -4,7 +4,8 @@ use anyhow::Result;
 use eigenflow::filters::Decomposition;
 use eigenflow::kernels::{Descent, Network};
 use eigenflow::reml::Solver;
-use eigenflow::{Family, Filter};
+use eigenflow::{Family, Filter, Progress};
+use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use crate::oracle::{Layers, jacobian, network_outputs};
@@ -30,17 +31,28 @@ pub fn r8_network_follows_its_kernel(trial: &mut Trial) -> Result<()> {
         let (own, other) = (jacobian(&before, &features), jacobian(&before, &new));
         trial.at_most(
             "tangent kernel against J Jᵀ",
-            difference(&network.tangent_kernel(&features, &features)?, &(&own * own.transpose())),
+            difference(&network.tangent_kernel(&features)?, &(&own * own.transpose())),
             1e-6,
         );
         trial.at_most(
             "the same at new rows",
-            difference(&network.tangent_kernel(&new, &features)?, &(other * own.transpose())),
+            difference(
+                &network.tangent_predict(
+                    &new,
+                    &features,
+                    &DMatrix::identity(6, 6),
+                    &Progress::default(),
+                )?,
+                &(other * own.transpose()),
+            ),
             1e-6,
         );
         trial.at_most(
             "outputs against a plain forward pass",
-            difference(&network.predict(&new)?, &network_outputs(&before, &new)),
+            difference(
+                &network.predict(&new, &Progress::default())?,
+                &network_outputs(&before, &new),
+            ),
             1e-12,
         );
 
@@ -71,11 +83,9 @@ pub fn r8_network_follows_its_kernel(trial: &mut Trial) -> Result<()> {
             let target = truth + draw.vector(300) * 0.5;
             let network =
                 Network::new(10, width, 2, trial.seed.wrapping_mul(64).wrapping_add(index as u64))?;
-            let initial = network.predict(&features)?;
-            let mut problem = Decomposition::new(
-                &network.tangent_kernel(&features, &features)?,
-                &(&target - &initial),
-            )?;
+            let initial = network.predict(&features, &Progress::default())?;
+            let mut problem =
+                Decomposition::new(&network.tangent_kernel(&features)?, &(&target - &initial))?;
             let stop = problem.reml(Family::Descent { rate: 0.01 })?.filter;
             let mut descent = Descent::new(network, &features, target, 0.01)?;
             (0..stop.value() as u64).for_each(|_| descent.step());

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use eigenflow::filters::{Decomposition, Eigenbasis, Response};
-use eigenflow::numerics::{Span, SymmetricMatrix};
 use eigenflow::reml::{Estimate, Evidence, Status};
 use eigenflow::{Family, Filter};
+use eigenflow_numerics::{Span, SymmetricMatrix};
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use eigenflow::Filter;
 use eigenflow::filters::{Decomposition, Eigenbasis, Response};
-use eigenflow::numerics::{Span, SymmetricMatrix};
+use eigenflow_numerics::{Span, SymmetricMatrix};
 use nalgebra::{DMatrix, DVector};
 
 use crate::draw::Draw;

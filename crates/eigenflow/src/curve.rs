@@ -1,14 +1,12 @@
-//! Whole learning curves: the theory with its simulation, or the curve of a data set.
+//! The learning curve of a spectrum: the theory, with its simulation.
 
-use eigenflow_de::{RidgePoint, Risk, Sample, SamplePoint, Task};
+use eigenflow_de::{RidgePoint, Risk, Task};
 use eigenflow_filters::{Family, Filter};
 use eigenflow_montecarlo::{Case, Estimate, Simulation};
 use eigenflow_numerics::{Progress, Spectrum};
-use eigenflow_reml::Solver;
 use rayon::prelude::*;
 
-use crate::regression::Prepared;
-use crate::{Column, Error, Inputs, Regression, Usage};
+use crate::Error;
 
 /// How to simulate a curve.
 #[derive(Clone, Debug, Default)]
@@ -16,7 +14,7 @@ pub struct Draws {
     /// The draws at each size. With a precision to reach this is where they start, and the default
     /// is few at large sizes, where one draw scatters little; otherwise the default is 16.
     pub count: Option<usize>,
-    /// The modes of an infinite power law that are simulated, by default 50,000.
+    /// Cuts a power law off after this many modes, in the simulation alone. By default it is whole.
     pub modes: Option<usize>,
     /// The estimator, the seed and the precision.
     pub simulation: Simulation,
@@ -68,7 +66,7 @@ pub struct LearningCurve {
     pub exponent: Option<f64>,
     /// The heuristic's exponent, for an infinite power law.
     pub heuristic_exponent: Option<f64>,
-    /// The number of modes that were simulated.
+    /// The number of modes that were [drawn](Simulation::drawn_modes).
     pub simulated_modes: Option<usize>,
 }
 
@@ -150,7 +148,6 @@ impl Curve {
     fn simulate(&self, draws: &Draws, points: &mut [CurvePoint]) -> Result<usize, Error> {
         let spectrum = match (self.spectrum.law(), draws.modes) {
             (Some(law), Some(modes)) => law.truncated(modes)?.into(),
-            (Some(law), None) if law.modes().is_infinite() => law.truncated(50_000)?.into(),
             (None, Some(_)) => {
                 return Err(Error::Unsupported(
                     "a tabulated spectrum is simulated whole, so it takes no number of simulated modes",
@@ -177,64 +174,6 @@ impl Curve {
             .into_iter()
             .zip(estimates)
             .for_each(|(point, estimate)| point.simulated = Some(estimate));
-        Ok(spectrum.rank() as usize)
-    }
-}
-
-/// The result of [`Regression::learning_curve`].
-#[derive(Clone, Debug, PartialEq)]
-pub struct DataCurve {
-    /// Ridge's test error at each size.
-    pub points: Vec<SamplePoint>,
-    /// At the full size, one percent more data lowers the test error by this many percent.
-    pub local_exponent: f64,
-    /// Which rows and columns were used.
-    pub usage: Usage,
-}
-
-impl Regression {
-    /// The test error of ridge on random subsets of the rows, from one decomposition and no refits.
-    ///
-    /// It uses the kernel and the preprocessing of this regression, at `lambda` or else at the best
-    /// one for each size. The default `sizes` halve from all the rows down to about 16.
-    ///
-    /// # Errors
-    /// A size beyond the rows, and those of [`Self::fit_each`].
-    pub fn learning_curve(
-        &self,
-        inputs: Inputs<'_>,
-        target: &Column<'_>,
-        sizes: Option<&[usize]>,
-        lambda: Option<f64>,
-    ) -> Result<DataCurve, Error> {
-        let curve = |Prepared { problem, response, usage, .. }: Prepared<'_, '_>| {
-            let rows = usage.rows.len();
-            if let Some(&size) = sizes.unwrap_or_default().iter().find(|&&size| size > rows) {
-                return Err(eigenflow_de::Error::BeyondSample { size, rows }.into());
-            }
-            let mut problem = problem.decompose(response)?;
-            if problem.losses().total() == 0.0 {
-                return Err(eigenflow_reml::Error::ConstantResponse.into());
-            }
-            let path = problem.left_out_path(Family::Ridge, 0.0)?;
-            let sample = Sample {
-                rows,
-                spectrum: problem.basis().spectrum(),
-                left_out_error: &|lambda| path.error_at(lambda.recip()),
-            };
-            let least = (2 * problem.span().rank()).max(12);
-            let halved: Vec<usize> = (0..usize::BITS)
-                .rev()
-                .map(|times| rows >> times)
-                .filter(|&size| size >= least || size == rows)
-                .collect();
-            let points = sizes
-                .unwrap_or(&halved)
-                .iter()
-                .map(|&size| sample.point(size, lambda))
-                .collect::<Result<_, _>>()?;
-            Ok(DataCurve { points, local_exponent: sample.local_exponent(lambda)?, usage })
-        };
-        Ok(self.each_target(inputs, std::slice::from_ref(target), &curve)?.remove(0))
+        Ok(Simulation::drawn_modes(&spectrum, &cases))
     }
 }

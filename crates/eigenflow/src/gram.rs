@@ -13,8 +13,10 @@ use crate::Error;
 /// A kernel matrix K, not K/n: square for training, and new rows by training rows for prediction.
 #[derive(Clone, Debug)]
 pub struct Gram<'a> {
-    /// The entries, column by column.
+    /// The entries.
     pub values: Cow<'a, [f64]>,
+    /// Whether they lie one row after another, and not one column after another.
+    pub by_rows: bool,
     /// The number of rows.
     pub rows: usize,
     /// The number of columns.
@@ -29,6 +31,7 @@ impl<'a> From<&'a DMatrix<f64>> for Gram<'a> {
     fn from(matrix: &'a DMatrix<f64>) -> Self {
         Self {
             values: matrix.as_slice().into(),
+            by_rows: false,
             rows: matrix.nrows(),
             columns: matrix.ncols(),
             row_labels: None,
@@ -124,9 +127,12 @@ impl Gram<'_> {
         } else {
             require_memory("the kernel of the used rows", &[rows.len(); 2])?;
             let mut subset = Vec::with_capacity(rows.len() * rows.len());
-            at_columns.iter().for_each(|column| {
-                subset.extend(at_rows.iter().map(|row| self.values[column * self.rows + row]))
-            });
+            // The subset is symmetric, so it may keep the order of the whole.
+            let (outer, inner) =
+                if self.by_rows { (&at_rows, &at_columns) } else { (&at_columns, &at_rows) };
+            for line in outer {
+                subset.extend(inner.iter().map(|at| self.values[line * self.rows + at]));
+            }
             subset.into()
         };
         let ids = ids.or(down.or(across).map(Vec::as_slice)).map(pick);
@@ -159,7 +165,12 @@ impl Gram<'_> {
         };
         let mut spread = DVector::zeros(self.columns);
         columns.iter().zip(weights).for_each(|(&column, &weight)| spread[column] = weight);
-        let by_position = times(View::new(&self.values, self.rows, self.columns), &spread);
+        let matrix = if self.by_rows {
+            View::new(&self.values, self.columns, self.rows).t()
+        } else {
+            View::new(&self.values, self.rows, self.columns)
+        };
+        let by_position = times(matrix, &spread);
         if let (Some(ids), Some(labels)) = (ids, &self.row_labels) {
             return Ok(by_position.select_rows(&locate(ids, labels, "row")?));
         }

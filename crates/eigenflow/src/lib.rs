@@ -22,12 +22,16 @@
 //! [`Curve`] predicts learning curves from a spectrum, and [`Training`] trains a real network for
 //! as long as its tangent kernel says. The solvers under them are re-exported as modules.
 
+mod atomic;
 mod curve;
 mod data;
+mod data_curve;
 mod encoding;
 mod error;
 mod gram;
 mod model;
+mod predictions;
+mod preprocessing;
 mod regression;
 mod rows;
 mod solving;
@@ -38,20 +42,29 @@ pub use eigenflow_de as de;
 pub use eigenflow_filters as filters;
 pub use eigenflow_kernels as kernels;
 pub use eigenflow_montecarlo as montecarlo;
-pub use eigenflow_numerics as numerics;
 pub use eigenflow_reml as reml;
 pub use nalgebra;
 
-pub use curve::{Curve, CurvePoint, DataCurve, Draws, LearningCurve};
+/// The numerical types that the solvers take and return.
+pub mod numerics {
+    pub use eigenflow_numerics::{
+        Error, FeatureOperator, Mode, Nodes, PowerLaw, Span, Step, SymmetricMatrix,
+    };
+}
+
+pub use atomic::write_atomically;
+pub use curve::{Curve, CurvePoint, Draws, LearningCurve};
 pub use data::{Column, Inputs};
+pub use data_curve::DataCurve;
 pub use eigenflow_filters::{Family, Filter};
 pub use eigenflow_numerics::{Operator, Progress, Spectrum};
 pub use eigenflow_reml::{Plan, Stop, Tails};
 pub use error::Error;
 pub use gram::Gram;
-pub use model::{Model, Predictions, Substitution};
+pub use model::Model;
+pub use predictions::{Predictions, Substitution};
 pub use regression::{Fitted, KernelChoice, Regression};
 pub use rows::{Missing, Usage};
 pub use solving::{Problem, SolverChoice, Solving};
-pub use store::{from_bytes, load, save, to_bytes, write_atomically};
+pub use store::{from_bytes, load, save, to_bytes};
 pub use training::{Checkpoint, Trained, Training};

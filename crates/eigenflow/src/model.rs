@@ -4,123 +4,12 @@ use eigenflow_kernels::{Kernel, Network, Points};
 use eigenflow_numerics::dense::times;
 use eigenflow_numerics::{Progress, require_finite, require_that};
 use eigenflow_reml::Analysis;
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DVector;
 use serde::{Deserialize, Serialize};
 
-use crate::encoding::{Encoding, Scaling};
 use crate::gram::Placement;
-use crate::{Column, Error, Inputs};
-
-/// Cells of one column that a model could not use as they were.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Substitution {
-    /// The column.
-    pub column: String,
-    /// How many were missing, and took the training mean.
-    pub missing: usize,
-    /// How many held a category that training never saw. In a feature such a category has no
-    /// effect of its own, and in a covariate it takes the mean effect.
-    pub unseen: usize,
-}
-
-/// One prediction for each input row.
-#[derive(Clone, Debug)]
-pub struct Predictions {
-    /// The predictions.
-    pub values: DVector<f64>,
-    /// What was done about unusable cells.
-    pub substitutions: Vec<Substitution>,
-}
-
-impl Predictions {
-    /// The mean squared error over the rows that have a target.
-    ///
-    /// # Errors
-    /// A target of another length, of text, or without any finite number.
-    pub fn mse(&self, target: &Column<'_>) -> Result<f64, Error> {
-        eigenflow_numerics::require_length(
-            "rows in the test target",
-            self.values.len(),
-            target.rows(),
-        )?;
-        let errors = target.gather(0..target.rows())? - &self.values;
-        let squares: Vec<f64> =
-            errors.iter().filter(|error| !error.is_nan()).map(|error| error * error).collect();
-        let mse = squares.iter().sum::<f64>() / squares.len() as f64;
-        if mse.is_finite() {
-            Ok(mse)
-        } else {
-            Err(target.problem("has no values to test on, or an infinite one"))
-        }
-    }
-}
-
-/// All that is learned from the training rows before any fitting.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Preprocessing {
-    given: Vec<String>,
-    features: Encoding,
-    covariates: Encoding,
-    offset: Encoding,
-    intercept: bool,
-}
-
-/// Some rows, as the solvers take them.
-pub(crate) struct Design {
-    pub features: DMatrix<f64>,
-    /// The intercept, if any, and then the covariates.
-    pub unpenalized: DMatrix<f64>,
-    pub offset: Option<DVector<f64>>,
-    substitutions: Vec<Substitution>,
-}
-
-impl Preprocessing {
-    /// Also returns the names of the constant features.
-    pub fn learn(
-        inputs: &Inputs<'_>,
-        rows: &[usize],
-        scaling: Scaling,
-        intercept: bool,
-    ) -> Result<(Self, Vec<String>), Error> {
-        let (features, constant) = Encoding::learn(&inputs.features, rows, scaling)?;
-        if features.width() == 0 && inputs.gram.is_none() {
-            return Err(Error::NoFeatures);
-        }
-        // An offset of text is refused here, before it could become indicators.
-        inputs.offset.iter().try_for_each(|offset| offset.gather(0..0).map(drop))?;
-        let as_given = |columns| {
-            Encoding::learn(columns, rows, Scaling::Raw { drop_constant: false })
-                .map(|(encoding, _)| encoding)
-        };
-        Ok((
-            Self {
-                given: inputs.features.iter().map(|column| column.name.clone()).collect(),
-                features,
-                covariates: as_given(&inputs.covariates)?,
-                offset: as_given(inputs.offset.as_slice())?,
-                intercept,
-            },
-            constant,
-        ))
-    }
-
-    pub fn apply(&self, inputs: &Inputs<'_>, rows: &[usize]) -> Result<Design, Error> {
-        let (features, in_features) = self.features.encode(&inputs.features, rows, false)?;
-        let (covariates, in_covariates) = self.covariates.encode(&inputs.covariates, rows, true)?;
-        let (offset, in_offset) = self.offset.encode(inputs.offset.as_slice(), rows, true)?;
-        Ok(Design {
-            features,
-            unpenalized: covariates.insert_columns(0, self.intercept.into(), 1.0),
-            offset: offset.column_iter().next().map(|offset| offset.into_owned()),
-            substitutions: [in_features, in_covariates, in_offset].concat(),
-        })
-    }
-
-    pub fn categorical(&self) -> Vec<(String, usize)> {
-        let sources = self.features.sources().chain(self.covariates.sources());
-        sources.filter_map(|(name, levels)| Some((name.to_owned(), levels?))).collect()
-    }
-}
+use crate::preprocessing::{Design, Preprocessing};
+use crate::{Error, Inputs, Predictions};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Predictor {
@@ -262,7 +151,7 @@ impl Model {
                 gram.predict(inputs.ids.as_deref(), rows.len(), placement, &self.weights)?
             }
             Predictor::Network(network, mean, deviation) => {
-                (network.predict(&features)? * *deviation).add_scalar(*mean)
+                (network.predict(&features, progress)? * *deviation).add_scalar(*mean)
             }
         };
         values += times(&unpenalized, &self.unpenalized);

@@ -6,7 +6,8 @@ use eigenflow_reml::{Analysis, Plan};
 use nalgebra::DVector;
 
 use crate::encoding::Scaling;
-use crate::model::{Predictor, Preprocessing};
+use crate::model::Predictor;
+use crate::preprocessing::Preprocessing;
 use crate::rows::gaps;
 use crate::{Column, Error, Inputs, Missing, Model, Problem, Solving, Usage, gram};
 
@@ -88,8 +89,8 @@ impl Regression {
         Ok(self.fit_each(inputs.into(), &[target.into()])?.remove(0))
     }
 
-    /// Fits each target exactly as it would be fitted alone. Targets that use the same rows share
-    /// the kernel and its decomposition.
+    /// Fits each target on its own rows. Targets that use the same rows share the kernel and its
+    /// decomposition, which can make the dense solver the cheaper where for one alone it is not.
     ///
     /// The inputs are taken so that their columns can be freed before the kernel is formed.
     ///
@@ -175,6 +176,7 @@ impl Regression {
                         )
                     }
                 };
+            problem.responses = group.len();
             for (at, usage) in group {
                 let target = &targets[at];
                 let usage = Usage {
@@ -214,7 +216,7 @@ impl Regression {
     }
 }
 
-pub(crate) fn response(
+fn response(
     target: &Column<'_>,
     rows: &[usize],
     offset: Option<DVector<f64>>,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use eigenflow_filters::{Decomposition, Eigenbasis, Family, Response};
+use eigenflow_numerics::Error::NotConverged;
 use eigenflow_numerics::dense::{times, transposed};
 use eigenflow_numerics::{FeatureOperator, Operator, Progress, Span};
 use eigenflow_reml::{Analysis, Lanczos, LanczosOptions, Plan, Solver, Stop, analyze};
@@ -14,7 +15,8 @@ use crate::Error;
 /// little more than the probes do, and it buys exact leave-one-out and df.
 const DENSE_KERNEL: usize = 1000;
 const DENSE_FEATURES: usize = 2000;
-/// (n/200)² passes with all the folds and probes take about a third as long as a decomposition.
+/// (n/200)² passes with all the folds and probes take about a third as long as a decomposition, and
+/// so n/200 noisy responses take about as long as sharing one.
 const SIZE_UNIT: usize = 200;
 /// Noisy data needs fewer passes than this.
 const LEAST_PASSES: usize = 45;
@@ -23,7 +25,7 @@ const LEAST_PASSES: usize = 45;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SolverChoice {
     /// Lanczos for flow beyond 1000 rows (2000 rows and features, for the linear kernel). Dense
-    /// otherwise, or where Lanczos converges too slowly to be the cheaper.
+    /// otherwise, or where it is the cheaper: if Lanczos converges slowly, or for many targets.
     #[default]
     Auto,
     /// One eigendecomposition.
@@ -55,17 +57,19 @@ pub struct Problem<'a> {
     source: Source<'a>,
     span: Span,
     solving: &'a Solving,
+    /// How many responses are to come.
+    pub(crate) responses: usize,
 }
 
 impl<'a> Problem<'a> {
     /// The problem of any kernel, whether a matrix or a caller's own products.
     pub fn of_kernel(kernel: &'a dyn Operator, span: Span, solving: &'a Solving) -> Self {
-        Self { source: Source::Kernel(kernel), span, solving }
+        Self { source: Source::Kernel(kernel), span, solving, responses: 1 }
     }
 
     /// The problem of the linear kernel. Its fits carry coefficients for the features.
     pub(crate) fn of_features(features: DMatrix<f64>, span: Span, solving: &'a Solving) -> Self {
-        Self { source: Source::Features(features), span, solving }
+        Self { source: Source::Features(features), span, solving, responses: 1 }
     }
 
     /// Runs [`analyze`] on the solver that suits.
@@ -73,7 +77,13 @@ impl<'a> Problem<'a> {
     /// # Errors
     /// Those of the analysis and of the solver.
     pub fn analyze(&mut self, response: Response, plan: &Plan) -> Result<Analysis, Error> {
-        let mut analysis = self.run(response, plan, true, &|solver| analyze(solver, plan))?;
+        let endless = plan.stop == Stop::At(f64::INFINITY);
+        let task = |solver: Lanczos<'_>| analyze(&mut solver.prepared_for(plan)?, plan);
+        let Some(mut analysis) =
+            self.by_lanczos(&response, plan.family == Family::Flow && !endless, task)?
+        else {
+            return Ok(analyze(&mut self.decompose(response)?, plan)?);
+        };
         if let Source::Features(features) = &self.source {
             analysis.fit.weights = times(transposed(features), &analysis.fit.weights);
         }
@@ -90,61 +100,55 @@ impl<'a> Problem<'a> {
         family: Family,
         task: &dyn Fn(&mut dyn Solver) -> Result<T, eigenflow_reml::Error>,
     ) -> Result<T, Error> {
-        self.run(response, &Plan { family, ..Plan::default() }, false, task)
+        match self.by_lanczos(&response, family == Family::Flow, |mut solver| task(&mut solver))? {
+            Some(result) => Ok(result),
+            None => Ok(task(&mut self.decompose(response)?)?),
+        }
     }
 
-    fn run<T>(
-        &mut self,
-        response: Response,
-        plan: &Plan,
-        prepare: bool,
-        task: &dyn Fn(&mut dyn Solver) -> Result<T, eigenflow_reml::Error>,
-    ) -> Result<T, Error> {
-        let Solving { solver: choice, seed, progress } = self.solving;
-        let linear;
-        let operator: Option<(&dyn Operator, usize, usize)> = match &self.source {
-            Source::Kernel(kernel) => Some((*kernel, kernel.size(), DENSE_KERNEL)),
+    /// Runs `task` on the Lanczos solver, unless the dense one is to have it. `suited` says whether
+    /// the filter is one for which the Lanczos solver can be the cheaper.
+    fn by_lanczos<T>(
+        &self,
+        response: &Response,
+        suited: bool,
+        task: impl FnOnce(Lanczos<'_>) -> Result<T, eigenflow_reml::Error>,
+    ) -> Result<Option<T>, Error> {
+        let (kernel, size, most_dense): (&dyn Operator, _, _) = match &self.source {
+            Source::Kernel(kernel) => (*kernel, kernel.size(), DENSE_KERNEL),
             Source::Features(features) => {
-                linear = FeatureOperator(features);
-                Some((&linear, features.nrows().min(features.ncols()), DENSE_FEATURES))
+                (&FeatureOperator(features), features.nrows().min(features.ncols()), DENSE_FEATURES)
             }
-            Source::Decomposed(_) => None,
+            Source::Decomposed(_) => return Ok(None),
         };
-        let suits = |large: bool| match choice {
-            SolverChoice::Auto => {
-                large && plan.family == Family::Flow && plan.stop != Stop::At(f64::INFINITY)
-            }
-            choice => *choice == SolverChoice::Lanczos,
-        };
-        if let Some((kernel, size, _)) = operator.filter(|&(_, size, most)| suits(size > most)) {
-            let automatic = *choice == SolverChoice::Auto;
-            let mut options = LanczosOptions {
-                seed: *seed,
-                progress: progress.clone(),
-                ..LanczosOptions::default()
-            };
-            if automatic {
-                options.most_passes =
-                    options.most_passes.min(LEAST_PASSES.max(size * size / SIZE_UNIT.pow(2)));
-            }
-            let solver = Lanczos::new(kernel, self.span.clone(), response.clone(), options)?;
-            match task(&mut if prepare { solver.prepared_for(plan)? } else { solver }) {
-                Err(eigenflow_reml::Error::Numerics(eigenflow_numerics::Error::NotConverged {
-                    ..
-                })) if automatic => (),
-                result => return Ok(result?),
-            }
+        let Solving { solver: choice, seed, progress } = self.solving.clone();
+        let mut options = LanczosOptions { seed, progress, ..LanczosOptions::default() };
+        let automatic = choice == SolverChoice::Auto;
+        let shared =
+            || size <= SIZE_UNIT * self.responses && Eigenbasis::require_room(size).is_ok();
+        if choice == SolverChoice::Dense || automatic && (!suited || size <= most_dense || shared())
+        {
+            return Ok(None);
         }
-        Ok(task(&mut self.decompose(response)?)?)
+        if automatic {
+            options.most_passes =
+                (size * size / SIZE_UNIT.pow(2)).clamp(LEAST_PASSES, options.most_passes);
+        }
+        match task(Lanczos::new(kernel, self.span.clone(), response.clone(), options)?) {
+            Err(eigenflow_reml::Error::Numerics(NotConverged { .. })) if automatic => Ok(None),
+            result => Ok(Some(result?)),
+        }
     }
 
     /// The dense solver, whatever the size.
     pub(crate) fn decompose(&mut self, response: Response) -> Result<Decomposition, Error> {
-        self.solving.progress.report("decomposing", 0, None)?;
+        let (span, progress) = (self.span.clone(), &self.solving.progress);
         let basis = match &mut self.source {
-            Source::Kernel(kernel) => Arc::new(Eigenbasis::of_kernel(*kernel, self.span.clone())?),
+            Source::Kernel(kernel) => {
+                Arc::new(Eigenbasis::of_kernel_watched(*kernel, span, progress)?)
+            }
             Source::Features(features) => {
-                Arc::new(Eigenbasis::of_features(std::mem::take(features), self.span.clone())?)
+                Arc::new(Eigenbasis::of_features_watched(std::mem::take(features), span, progress)?)
             }
             Source::Decomposed(basis) => basis.clone(),
         };

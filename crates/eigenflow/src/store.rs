@@ -4,10 +4,9 @@
 //! numbers, and then the models in postcard's encoding. That encoding follows the order of the
 //! fields, so any change to a stored type needs a new version and a migration.
 
-use std::io::Write;
 use std::path::Path;
 
-use crate::{Error, Model};
+use crate::{Error, Model, write_atomically};
 
 const SIGNATURE: &[u8] = b"eigenflow model\n";
 const VERSION: u32 = 1;
@@ -55,31 +54,4 @@ pub fn save(path: &Path, models: &[&Model]) -> Result<(), Error> {
 /// Reads a model file. See [`from_bytes`].
 pub fn load(path: &Path) -> Result<Vec<Model>, Error> {
     from_bytes(&std::fs::read(path).map_err(|cause| Error::Io { path: path.into(), cause })?)
-}
-
-/// Replaces the file at `path` in one step, so that a crash or a full disk leaves an earlier one whole.
-///
-/// A symbolic link is followed, and an earlier file's permissions are kept. A device or a pipe is
-/// simply written to.
-///
-/// # Errors
-/// [`Error::Io`].
-pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<(), Error> {
-    let write = || {
-        let earlier = std::fs::metadata(path).ok();
-        if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
-            return std::fs::write(path, contents);
-        }
-        let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        // Made like any other file, where the default would be readable by its owner alone.
-        let mut file = tempfile::Builder::new()
-            .make_in(target.parent().unwrap_or(&target), |name| std::fs::File::create_new(name))?;
-        if let Some(earlier) = earlier {
-            file.as_file().set_permissions(earlier.permissions())?;
-        }
-        file.as_file_mut().write_all(contents)?;
-        file.as_file().sync_all()?;
-        file.persist(&target).map(drop).map_err(|failure| failure.error)
-    };
-    write().map_err(|cause| Error::Io { path: path.into(), cause })
 }

@@ -1,15 +1,15 @@
 //! A real network, trained for as long as its own tangent kernel says.
 
-use eigenflow_filters::{Decomposition, Eigenbasis, Family, Filter, Response};
+use eigenflow_filters::{Decomposition, Eigenbasis, Family, Filter, Fit, Response};
 use eigenflow_kernels::{Descent, Network};
-use eigenflow_numerics::dense::times;
 use eigenflow_numerics::search::grid;
 use eigenflow_numerics::{Progress, Span, SymmetricMatrix};
 use eigenflow_reml::{Plan, Stop, Tails, analyze};
 use nalgebra::{DMatrix, DVector};
 
 use crate::encoding::Scaling;
-use crate::model::{Predictor, Preprocessing};
+use crate::model::Predictor;
+use crate::preprocessing::Preprocessing;
 use crate::rows::gaps;
 use crate::{Column, Error, Fitted, Inputs, Missing, Model, Predictions, Usage, gram};
 
@@ -88,12 +88,15 @@ pub struct Trained {
     pub departure: f64,
 }
 
-/// Held-out rows, with what the kernel's flow needs to predict them.
+/// Held-out rows, with the error of the kernel's flow on them at each checkpoint.
 struct TestSet<'a> {
     features: DMatrix<f64>,
     target: &'a Column<'a>,
-    initial: DVector<f64>,
-    cross: DMatrix<f64>,
+    flow_errors: Vec<f64>,
+}
+
+fn test_error(values: DVector<f64>, target: &Column<'_>) -> Result<f64, Error> {
+    Predictions { values, substitutions: Vec::new() }.mse(target)
 }
 
 impl Training {
@@ -132,11 +135,13 @@ impl Training {
         let in_units = |outputs: DVector<f64>| (outputs * deviation).add_scalar(mean);
 
         let network = Network::new(features.ncols(), self.width, self.depth, self.seed)?;
-        let initial = in_units(network.predict(&features)?);
-        self.progress.report("decomposing", 0, None)?;
-        let kernel = network.tangent_kernel(&features, &features)?;
-        let basis =
-            Eigenbasis::of_kernel(&SymmetricMatrix::new(&kernel)?, Span::empty(values.len()))?;
+        let initial = in_units(network.predict(&features, &self.progress)?);
+        Eigenbasis::require_room(values.len())?;
+        let basis = Eigenbasis::of_kernel_watched(
+            &SymmetricMatrix::new(&network.tangent_kernel(&features)?)?,
+            Span::empty(values.len()),
+            &self.progress,
+        )?;
         let mut problem = Decomposition::in_basis(basis, response.with_offset(initial.clone())?)?;
         let plan = Plan {
             family: Family::Descent { rate: self.rate },
@@ -151,61 +156,58 @@ impl Training {
         if last > MOST_STEPS {
             return Err(Error::TooManySteps { steps: last, limit });
         }
+        let chosen = analysis.fit.filter.value() as u64;
+        let steps = checkpoints(chosen, last as u64);
+        let flow_at = |&step: &u64| problem.fit(Filter::flow(self.rate * step as f64)?);
+        let flows: Vec<Fit> = steps.iter().map(flow_at).collect::<Result<_, _>>()?;
         let test = test.map(|(inputs, target)| {
             let rows: Vec<usize> = (0..inputs.rows(&[])?).collect();
             let new = preprocessing.apply(inputs, &rows)?.features;
+            let weights =
+                DMatrix::from_fn(values.len(), flows.len(), |row, at| flows[at].weights[row]);
+            let moves = network.tangent_predict(&new, &features, &weights, &self.progress)?;
+            let initial = in_units(network.predict(&new, &self.progress)?);
+            let errors = moves.column_iter().map(|moved| test_error(moved + &initial, target));
             Ok::<_, Error>(TestSet {
-                initial: in_units(network.predict(&new)?),
-                cross: network.tangent_kernel(&new, &features)?,
+                flow_errors: errors.collect::<Result<_, _>>()?,
                 features: new,
                 target,
             })
         });
         let test = test.transpose()?;
 
-        let chosen = analysis.fit.filter.value() as u64;
         let mut chosen_state = (network.clone(), 0.0);
         let mut descent =
             Descent::new(network, &features, values.add_scalar(-mean) / deviation, self.rate)?;
         let mse = |fitted: &DVector<f64>| (fitted - &values).norm_squared() / values.len() as f64;
         let (mut curves, mut taken) = (Vec::new(), 0);
-        for step in checkpoints(chosen, last as u64) {
+        for (at, (step, flow)) in steps.into_iter().zip(flows).enumerate() {
             while taken < step {
                 self.progress.report("training", taken as usize, Some(last as usize))?;
                 descent.step();
                 taken += 1;
                 let growth = mse(&in_units(descent.fitted())) / mse(&initial);
                 if growth.is_nan() || growth > DIVERGED {
-                    return Err(Error::Diverged {
-                        step: taken,
-                        rate: self.rate,
-                        usable: 0.25 * self.rate.min(limit),
-                    });
+                    let usable = 0.25 * self.rate.min(limit);
+                    return Err(Error::Diverged { step: taken, rate: self.rate, usable });
                 }
             }
-            let (fitted, flow) =
-                (in_units(descent.fitted()), problem.fit(Filter::flow(self.rate * step as f64)?)?);
+            let fitted = in_units(descent.fitted());
             if step == chosen && step > 0 {
-                chosen_state = (
-                    descent.network().clone(),
-                    (&fitted - &flow.fitted).norm() / (&flow.fitted - &initial).norm(),
-                );
+                let departure = (&fitted - &flow.fitted).norm() / (&flow.fitted - &initial).norm();
+                chosen_state = (descent.network().clone(), departure);
             }
-            let mut point = Checkpoint {
+            let network_test = test.as_ref().map(|test| {
+                let outputs = descent.network().predict(&test.features, &Progress::default())?;
+                test_error(in_units(outputs), test.target)
+            });
+            curves.push(Checkpoint {
                 step,
                 network_train: mse(&fitted),
                 kernel_train: mse(&flow.fitted),
-                network_test: None,
-                kernel_test: None,
-            };
-            if let Some(test) = &test {
-                let error =
-                    |values| Predictions { values, substitutions: Vec::new() }.mse(test.target);
-                point.network_test =
-                    Some(error(in_units(descent.network().predict(&test.features)?))?);
-                point.kernel_test = Some(error(times(&test.cross, &flow.weights) + &test.initial)?);
-            }
-            curves.push(point);
+                network_test: network_test.transpose()?,
+                kernel_test: test.as_ref().map(|test| test.flow_errors[at]),
+            });
         }
 
         let (network, departure) = chosen_state;

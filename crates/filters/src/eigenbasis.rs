@@ -3,15 +3,17 @@ use eigenflow_numerics::factor::{
     Eigen, Svd, gram_eigen, stable_svd, symmetric_eigen, symmetric_eigenvalues, tall_svd,
 };
 use eigenflow_numerics::{
-    Nodes, Operator, Span, null_cutoff, require_finite, require_length, require_memory,
+    Nodes, Operator, Progress, Span, null_cutoff, require_finite, require_length, require_memory,
     require_that,
 };
 use nalgebra::{DMatrix, DVector};
 
 use crate::Error;
+use crate::response::require_ordinary_size;
 
 /// Square matrices alive at once in an eigendecomposition: the input, the vectors and the workspace.
 const EIGEN_COPIES: usize = 6;
+const DECOMPOSING: &str = "decomposing";
 
 /// How dual coefficients along the eigenvectors become a fit's weights.
 enum Side {
@@ -41,10 +43,19 @@ impl Eigenbasis {
     /// # Errors
     /// No rows, sizes that disagree, an indefinite kernel, or too little memory.
     pub fn of_kernel(kernel: &dyn Operator, span: Span) -> Result<Self, Error> {
+        Self::of_kernel_watched(kernel, span, &Progress::default())
+    }
+
+    /// [`Self::of_kernel`], with an observer that can [stop waiting](Progress::wait_for) for it.
+    pub fn of_kernel_watched(
+        kernel: &dyn Operator,
+        span: Span,
+        progress: &Progress,
+    ) -> Result<Self, Error> {
         let rows = require_rows(kernel.size(), &span)?;
-        require_room(kernel.size())?;
+        Self::require_room(kernel.size())?;
         let mut operator = kernel.to_dense()?;
-        operator /= rows;
+        operator *= rows.recip();
         let basis = span.basis();
         let image = product(&operator, basis);
         let correction = span.correction(&image);
@@ -52,8 +63,9 @@ impl Eigenbasis {
         ViewMut::from(&mut operator).add_product(-1.0, (&correction).into(), transposed(basis));
         // Lifted above the spectrum, the unpenalized directions cannot mix with the weakest ones.
         let lift = (2.0 * View::from(&operator).norm()).max(f64::MIN_POSITIVE);
-        ViewMut::from(&mut operator).add_product(lift, basis.into(), transposed(basis));
-        let Eigen { values, vectors } = symmetric_eigen(operator)?;
+        ViewMut::from(&mut operator).add_lower_product(lift, basis.into(), transposed(basis));
+        let Eigen { values, vectors } =
+            progress.wait_for(DECOMPOSING, [kernel.size(); 3], || symmetric_eigen(operator))??;
 
         let spectrum = &values[span.rank()..];
         // The projection rounds at the size of H before it.
@@ -65,7 +77,7 @@ impl Eigenbasis {
         let rank = spectrum.partition_point(|&value| value > cutoff);
         Ok(Self {
             values: spectrum[..rank].to_vec(),
-            vectors: View::from(&vectors).columns(span.rank()..span.rank() + rank).to_matrix(),
+            vectors: vectors.remove_columns(0, span.rank()).resize_horizontally(rank, 0.0),
             side: Side::Kernel,
             overlap: image.transpose() * rows,
             span,
@@ -79,17 +91,26 @@ impl Eigenbasis {
     ///
     /// # Errors
     /// No rows, sizes that disagree, a value that is not finite, or too little memory.
-    pub fn of_features(mut features: DMatrix<f64>, span: Span) -> Result<Self, Error> {
+    pub fn of_features(features: DMatrix<f64>, span: Span) -> Result<Self, Error> {
+        Self::of_features_watched(features, span, &Progress::default())
+    }
+
+    /// [`Self::of_features`], with an observer that can [stop waiting](Progress::wait_for) for it.
+    pub fn of_features_watched(
+        features: DMatrix<f64>,
+        span: Span,
+        progress: &Progress,
+    ) -> Result<Self, Error> {
+        let (rows, columns) = features.shape();
+        let loops = [rows, columns, rows.min(columns)];
+        progress.wait_for(DECOMPOSING, loops, || Self::decompose_features(features, span))?
+    }
+
+    fn decompose_features(mut features: DMatrix<f64>, span: Span) -> Result<Self, Error> {
         let rows = require_rows(features.nrows(), &span)?;
         require_finite("the features", features.as_slice())?;
-        require_room(features.nrows().min(features.ncols()))?;
-        let size = View::from(&features).norm();
-        require_that(
-            size == 0.0 || (1e-60..=1e60).contains(&size),
-            "the norm of the features",
-            "from 1e-60 to 1e60",
-            size,
-        )?;
+        Self::require_room(features.nrows().min(features.ncols()))?;
+        require_ordinary_size("the norm of the features", View::from(&features).norm())?;
         let overlap = span.remove_from(features.as_mut_slice());
         let from_svd = |Svd { left, values, mut right }| {
             right.column_iter_mut().zip(&values).for_each(|(mut column, &value)| column *= value);
@@ -110,6 +131,14 @@ impl Eigenbasis {
             side,
             overlap,
         })
+    }
+
+    /// Refuses a decomposition of this `size` if it would not fit in memory.
+    ///
+    /// # Errors
+    /// Too little memory, with the estimate.
+    pub fn require_room(size: usize) -> Result<(), Error> {
+        Ok(require_memory("the eigendecomposition", &[EIGEN_COPIES, size, size])?)
     }
 
     /// The unpenalized columns.
@@ -157,10 +186,6 @@ impl Eigenbasis {
             Side::Features(features) => times(transposed(features), &times(&self.vectors, &scaled)),
         }
     }
-}
-
-fn require_room(size: usize) -> Result<(), Error> {
-    Ok(require_memory("the eigendecomposition", &[EIGEN_COPIES, size, size])?)
 }
 
 fn require_rows(rows: usize, span: &Span) -> Result<f64, Error> {

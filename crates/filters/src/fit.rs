@@ -1,65 +1,8 @@
 use eigenflow_numerics::dense::times;
-use eigenflow_numerics::{Span, require_finite, require_length, require_that};
+use eigenflow_numerics::{Span, require_finite, require_length};
 use nalgebra::{DMatrix, DVector};
 
-use crate::{Error, Filter};
-
-/// The values y to fit, and the prediction f₀ that training starts from.
-#[derive(Clone, Debug)]
-pub struct Response {
-    values: DVector<f64>,
-    offset: Option<DVector<f64>>,
-}
-
-impl Response {
-    /// A response with the offset 0.
-    ///
-    /// # Errors
-    /// No rows, a value that is not finite, or values so large or small that squares leave `f64`.
-    pub fn new(values: DVector<f64>) -> Result<Self, Error> {
-        require_that(!values.is_empty(), "the number of rows", "at least 1", 0.0)?;
-        require_finite("the response", values.as_slice())?;
-        let size = values.amax();
-        require_that(
-            size == 0.0 || (1e-60..=1e60).contains(&size),
-            "the response's largest size",
-            "from 1e-60 to 1e60",
-            size,
-        )?;
-        Ok(Self { values, offset: None })
-    }
-
-    /// The same response, trained from `offset`.
-    ///
-    /// # Errors
-    /// Another length, or a value that is not finite.
-    pub fn with_offset(self, offset: DVector<f64>) -> Result<Self, Error> {
-        require_length("rows in the offset", self.values.len(), offset.len())?;
-        require_finite("the offset", offset.as_slice())?;
-        require_that(
-            offset.amax() <= 1e60,
-            "the offset's largest size",
-            "at most 1e60",
-            offset.amax(),
-        )?;
-        Ok(Self { offset: Some(offset), ..self })
-    }
-
-    /// y.
-    pub fn values(&self) -> &DVector<f64> {
-        &self.values
-    }
-
-    /// f₀, if one was given.
-    pub fn offset(&self) -> Option<&DVector<f64>> {
-        self.offset.as_ref()
-    }
-
-    /// r = y − f₀, which is what training fits.
-    pub fn residual(&self) -> DVector<f64> {
-        self.offset.as_ref().map_or_else(|| self.values.clone(), |offset| &self.values - offset)
-    }
-}
+use crate::{Error, Filter, Response};
 
 /// A fit at one point of a path.
 #[derive(Clone, Debug)]

@@ -21,12 +21,14 @@ mod decomposition;
 mod eigenbasis;
 mod filter;
 mod fit;
+mod response;
 
 pub use comparison::{Difference, largest_difference};
 pub use decomposition::Decomposition;
 pub use eigenbasis::Eigenbasis;
 pub use filter::{Family, Filter};
-pub use fit::{Fit, Response};
+pub use fit::Fit;
+pub use response::Response;
 
 /// What can go wrong in filtering.
 #[derive(Debug, thiserror::Error)]

@@ -10,14 +10,18 @@
 //!
 //! let points = Points::new(DMatrix::from_column_slice(2, 1, &[0.0, 1.0]))?;
 //! let matrix = Kernel::rbf(2.0)?.cross(&points, &points)?;
-//! assert_eq!(matrix[(0, 1)], (-2.0_f64).exp());
+//! assert!((matrix[(0, 1)] - (-2.0_f64).exp()).abs() < 1e-16);
 //! # Ok::<(), eigenflow_numerics::Error>(())
 //! ```
 
+mod blocks;
+mod descent;
 mod kernel;
 mod network;
+mod ntk;
 mod points;
 
+pub use descent::Descent;
 pub use kernel::Kernel;
-pub use network::{Descent, Layer, Network};
+pub use network::{Layer, Network};
 pub use points::Points;

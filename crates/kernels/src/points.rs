@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use eigenflow_numerics::dense::{View, product};
+use eigenflow_numerics::dense::{View, product, vectorized};
 use eigenflow_numerics::{Error, require_finite, require_length, require_that};
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
@@ -86,15 +86,28 @@ impl Points {
             View::from(&self.centred).rows(rows.clone()),
             View::from(&other.centred).rows(columns.clone()).t(),
         );
+        let own = &self.from_centre[rows.clone()];
         for (column, j) in block.as_mut_slice().chunks_mut(rows.len()).zip(columns) {
-            for (entry, i) in column.iter_mut().zip(rows.clone()) {
-                let terms = self.from_centre[i] + other.from_centre[j];
-                *entry = terms - 2.0 * *entry;
-                if *entry < CANCELLED * terms {
-                    *entry =
-                        self.centred.row(i).zip_fold(&other.centred.row(j), 0.0, |sum, a, b| {
-                            sum + (a - b) * (a - b)
-                        });
+            let far = other.from_centre[j];
+            let is_cancelled = |entry: f64, own: f64| entry < CANCELLED * (own + far);
+            let any_cancelled = vectorized(
+                #[inline(always)]
+                || {
+                    let mut any = false;
+                    for (entry, &own) in column.iter_mut().zip(own) {
+                        *entry = own + far - 2.0 * *entry;
+                        any |= is_cancelled(*entry, own);
+                    }
+                    any
+                },
+            );
+            if !any_cancelled {
+                continue;
+            }
+            for ((entry, &own), i) in column.iter_mut().zip(own).zip(rows.clone()) {
+                if is_cancelled(*entry, own) {
+                    let (x, z) = (self.centred.row(i), other.centred.row(j));
+                    *entry = x.zip_fold(&z, 0.0, |sum, a, b| sum + (a - b) * (a - b));
                 }
             }
         }

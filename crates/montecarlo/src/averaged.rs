@@ -18,7 +18,7 @@ pub fn risks(
     cases: &[Case],
     generator: &mut impl Rng,
 ) -> Result<Vec<f64>, Error> {
-    let Population { eigenvalues, coefficients, noise_variance } = population;
+    let Population { eigenvalues, coefficients, noise_variance, .. } = population;
     let (rows, modes) = (most_rows(cases), population.modes());
     let leading = rows.min(modes);
     let mut head = zeros(rows, leading);
@@ -59,7 +59,7 @@ pub fn risks(
         let (size, head) = (case.size, View::from(&head).rows(0..case.size));
         if size >= modes {
             let moments = gram(head.t());
-            let smoother = Smoother::new(moments.clone(), case)?;
+            let smoother = Smoother::new(moments.clone(), population, case)?;
             let recovered = smoother.times(moments);
             let spread = smoother.times(recovered.transpose()).diagonal();
             return Ok(head_bias(&recovered)
@@ -72,7 +72,7 @@ pub fn risks(
         }
         let [plain, by_eigenvalue, by_coefficient, by_power] =
             [0, 1, 2, 3].map(|which| tails[which].leading(size));
-        let smoother = Smoother::new(plain + gram(head), case)?;
+        let smoother = Smoother::new(plain + gram(head), population, case)?;
         let (inverse, dual) =
             (smoother.times(DMatrix::identity(size, size)), smoother.times(head.to_matrix()));
         let scaled =

@@ -20,6 +20,9 @@ pub struct Population {
     /// β, with all signs positive.
     pub coefficients: Vec<f64>,
     pub noise_variance: f64,
+    /// The sum of the eigenvalues of the modes that are not drawn. So many weak modes add that much
+    /// to the diagonal of X Xᵀ, and next to nothing off it.
+    pub undrawn_trace: f64,
 }
 
 impl Population {
@@ -80,7 +83,12 @@ pub enum Smoother {
 }
 
 impl Smoother {
-    pub fn new(mut gram: DMatrix<f64>, case: &Case) -> Result<Self, Error> {
+    pub fn new(
+        mut gram: DMatrix<f64>,
+        population: &Population,
+        case: &Case,
+    ) -> Result<Self, Error> {
+        gram.set_diagonal(&gram.diagonal().add_scalar(population.undrawn_trace));
         let (rows, filter) = (case.size as f64, case.filter);
         if filter.family() == Family::Ridge && filter.value().is_finite() {
             gram.set_diagonal(&gram.diagonal().add_scalar(rows * filter.value()));

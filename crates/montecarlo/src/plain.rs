@@ -34,9 +34,13 @@ pub fn risks(
         let features = View::new(storage, rows, modes).rows(0..case.size);
         let response: DMatrix<f64> = response.rows(0, case.size).into();
         let estimate = if case.size < modes {
-            product(features.t(), &Smoother::new(kernel.leading(case.size), case)?.times(response))
+            product(
+                features.t(),
+                &Smoother::new(kernel.leading(case.size), population, case)?.times(response),
+            )
         } else {
-            Smoother::new(gram(features.t()), case)?.times(product(features.t(), &response))
+            Smoother::new(gram(features.t()), population, case)?
+                .times(product(features.t(), &response))
         };
         let errors =
             estimate.iter().zip(&population.coefficients).map(|(estimate, truth)| estimate - truth);

@@ -10,6 +10,10 @@ use crate::design::{Population, most_rows};
 use crate::{Case, Error, Estimate, Estimator, averaged, plain};
 
 const MOST_MODES: f64 = 1e8;
+/// An infinite law is drawn to this many modes for each row, and to the least number at any size.
+/// Taking the rest at their mean then moves the risk by about 0.1% or less.
+const MODES_PER_ROW: usize = 32;
+const LEAST_MODES: usize = 4096;
 const MOST_DRAWS: f64 = 1e7;
 /// Beyond this condition number a fit keeps fewer than four digits.
 const MOST_RANGE: f64 = 1e12;
@@ -33,25 +37,31 @@ impl Simulation {
     /// The cases are nested samples of the same draws and share one Gram matrix, so a whole curve
     /// costs little more than its largest point, and its errors are correlated along it.
     ///
+    /// Of an infinite power law only the [leading modes](Self::drawn_modes) are drawn. No fit can learn
+    /// the rest, which enter by their mean: as noise in the labels, and on the diagonal of X Xᵀ.
+    ///
     /// # Errors
-    /// An infinite spectrum or one of over 10⁸ modes, a size of 0, fewer than 2 or more than 10⁷
-    /// draws, too little memory, [`Error::IllConditioned`], or cancellation.
+    /// Over 10⁸ modes to draw, a size of 0, fewer than 2 or more than 10⁷ draws, too little
+    /// memory, [`Error::IllConditioned`], or cancellation.
     pub fn run(
         &self,
         spectrum: &Spectrum,
         noise_variance: f64,
         cases: &[Case],
     ) -> Result<Vec<Estimate>, Error> {
-        self.check(spectrum, cases)?;
+        let modes = Self::drawn_modes(spectrum, cases);
+        self.check(spectrum, modes as f64, cases)?;
         let (eigenvalues, coefficients) = spectrum
             .modes()
+            .take(modes)
             .map(|(eigenvalue, power)| (eigenvalue, (power / eigenvalue).sqrt()))
             .unzip();
-        // Power that no feature carries is noise to the fit, and stays in the risk.
-        let unlearnable = spectrum.unlearnable_power();
+        // Power that no drawn feature carries is noise to the fit, and stays in the risk.
+        let unlearnable = spectrum.power_beyond(modes as f64);
+        let undrawn_trace = spectrum.law().map_or(0.0, |law| law.trace_beyond(modes as f64));
         let noise_variance =
             require_non_negative("the noise variance", noise_variance)? + unlearnable;
-        let population = Population { eigenvalues, coefficients, noise_variance };
+        let population = Population { eigenvalues, coefficients, noise_variance, undrawn_trace };
 
         let mut risks = vec![Vec::new(); cases.len()];
         let mut missing = cases.to_vec();
@@ -68,6 +78,16 @@ impl Simulation {
             }
         }
         Ok(risks.iter().map(|risks| Estimate::of(risks)).collect())
+    }
+
+    /// The number of modes that [`Self::run`] draws: all of a finite spectrum, and of an infinite one
+    /// 32 for each row of the largest case, or 4096 if that is more.
+    pub fn drawn_modes(spectrum: &Spectrum, cases: &[Case]) -> usize {
+        if spectrum.rank().is_finite() {
+            spectrum.rank() as usize
+        } else {
+            most_rows(cases).saturating_mul(MODES_PER_ROW).max(LEAST_MODES)
+        }
     }
 
     fn further_draws(&self, estimate: Estimate) -> Result<usize, Error> {
@@ -122,13 +142,8 @@ impl Simulation {
         (0..draws).into_par_iter().with_max_len(1).map(draw).collect()
     }
 
-    fn check(&self, spectrum: &Spectrum, cases: &[Case]) -> Result<(), Error> {
-        let modes = require_that(
-            spectrum.rank() <= MOST_MODES,
-            "the number of simulated modes",
-            "at most 1e8",
-            spectrum.rank(),
-        )?;
+    fn check(&self, spectrum: &Spectrum, modes: f64, cases: &[Case]) -> Result<(), Error> {
+        require_that(modes <= MOST_MODES, "the number of simulated modes", "at most 1e8", modes)?;
         if let Some(precision) = self.precision {
             require_that(
                 precision > 0.0 && precision < 1.0,

@@ -48,6 +48,11 @@ impl<'a> View<'a> {
         copy
     }
 
+    /// The size of the largest entry.
+    pub(crate) fn largest(self) -> f64 {
+        self.0.norm_max()
+    }
+
     /// The Frobenius norm, safe from overflow and underflow.
     pub fn norm(self) -> f64 {
         self.0.norm_l2()
@@ -141,7 +146,7 @@ const PARALLEL_WORK: f64 = 4e6;
 /// Work inside a parallel loop stays on its thread, which also keeps its rounding the same on any
 /// thread count.
 pub(crate) fn threads(loops: [usize; 3]) -> Par {
-    if crate::resources::volume(&loops) < PARALLEL_WORK || rayon::current_thread_index().is_some() {
+    if crate::memory::volume(&loops) < PARALLEL_WORK || rayon::current_thread_index().is_some() {
         Par::Seq
     } else {
         Par::rayon(0)

@@ -1,11 +1,11 @@
 //! Eigenvalue, singular value and Cholesky factorizations.
 
-use faer::Auto;
 use faer::diag::DiagMut;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt;
 use faer::linalg::evd::{self, ComputeEigenvectors, SelfAdjointEvdParams};
 use faer::linalg::svd::{self, ComputeSvdVectors};
+use faer::{Auto, Par};
 use nalgebra::{DMatrix, DVector};
 
 use crate::dense::{View, ViewMut, blocks, gram, product, threads, zeros};
@@ -41,7 +41,7 @@ fn eigen_into(mut matrix: DMatrix<f64>, vectors: Option<ViewMut<'_>>) -> Result<
         return Ok(values);
     }
     // faer's deflation tests assume entries near 1. It sorts upwards, so the sign reverses the order.
-    let scale = -matrix.amax().max(f64::MIN_POSITIVE);
+    let scale = -View::from(&matrix).largest().max(f64::MIN_POSITIVE);
     matrix *= scale.recip();
     // The reduction synchronizes once a column, so threads pay off late.
     let threads = threads([size.div_ceil(2); 3]);
@@ -50,15 +50,19 @@ fn eigen_into(mut matrix: DMatrix<f64>, vectors: Option<ViewMut<'_>>) -> Result<
     let settings = SelfAdjointEvdParams { recursion_threshold: 32, ..Auto::<f64>::auto() }.into();
     let mut scratch =
         MemBuffer::new(evd::self_adjoint_evd_scratch::<f64>(size, wanted, threads, settings));
-    evd::self_adjoint_evd(
-        View::from(&matrix).0,
-        DiagMut::from_slice_mut(&mut values),
-        vectors.map(|vectors| vectors.0),
-        threads,
-        MemStack::new(&mut scratch),
-        settings,
-    )
-    .map_err(|_| Error::NotConverged { method: "the eigendecomposition" })?;
+    let decompose = || {
+        evd::self_adjoint_evd(
+            View::from(&matrix).0,
+            DiagMut::from_slice_mut(&mut values),
+            vectors.map(|vectors| vectors.0),
+            threads,
+            MemStack::new(&mut scratch),
+            settings,
+        )
+    };
+    // From outside the pool, each of its many parallel steps would put this thread to sleep.
+    if threads == Par::Seq { decompose() } else { rayon::scope(|_| decompose()) }
+        .map_err(|_| Error::NotConverged { method: "the eigendecomposition" })?;
     Ok(values.into_iter().map(|value| value * scale).collect())
 }
 
@@ -134,7 +138,7 @@ pub fn stable_svd(matrix: &DMatrix<f64>) -> Result<Svd, Error> {
         threads,
         Default::default(),
     ));
-    let scale = matrix.amax().max(f64::MIN_POSITIVE);
+    let scale = View::from(matrix).largest().max(f64::MIN_POSITIVE);
     svd::svd(
         View::from(&(matrix / scale)).0,
         DiagMut::from_slice_mut(&mut values),

@@ -1,19 +1,24 @@
 //! The numerical ground floor of eigenflow: faer behind plain `f64` functions, spectra as
 //! quadrature rules, operators and Krylov spaces, root finding and Laplace contours.
 //!
-//! Nothing here knows about filters or statistics, prints, or opens a file.
+//! Nothing here knows about filters or statistics, prints, or opens a file. It serves the other
+//! crates of the workspace: `eigenflow` re-exports the few types that users need.
 
 mod check;
 pub mod contour;
 pub mod dense;
+pub mod elementary;
 mod error;
 pub mod factor;
 mod krylov;
+mod memory;
 mod nodes;
 mod operator;
 mod power_law;
 mod probes;
-mod resources;
+mod progress;
+mod quadrature;
+mod random;
 pub mod search;
 mod span;
 mod spectrum;
@@ -25,11 +30,14 @@ pub use check::{
 };
 pub use error::Error;
 pub use krylov::{Krylov, Ritz};
+pub use memory::require_memory;
 pub use nodes::Nodes;
 pub use operator::{FeatureOperator, Operator};
 pub use power_law::PowerLaw;
 pub use probes::{Moments, Probes};
-pub use resources::{Progress, Step, random_stream, require_memory};
+pub use progress::{Progress, Step};
+pub use quadrature::Quadrature;
+pub use random::random_stream;
 pub use span::Span;
-pub use spectrum::{Mode, Quadrature, Spectrum};
+pub use spectrum::{Mode, Spectrum};
 pub use symmetric::{SymmetricMatrix, Tile};

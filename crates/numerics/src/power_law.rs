@@ -5,9 +5,10 @@
 //! fallen far below every scale of interest, two nodes with the right moments stand for all the
 //! rest, so that α = 1.02 costs no more than α = 2.
 
+use std::num::NonZero;
 use std::sync::LazyLock;
 
-use nalgebra::DMatrix;
+use gauss_quad::GaussLegendre;
 
 use crate::search::grid;
 use crate::{Error, Quadrature, require_that};
@@ -31,18 +32,8 @@ const END_CORRECTION: [f64; 4] = {
     [a - 3.0 * b + 10.0 * c - 35.0 * d, b - 5.0 * c + 21.0 * d, c - 7.0 * d, d]
 };
 
-/// Twelve Gauss–Legendre points and weights on (0, 1), from their Jacobi matrix.
-static GAUSS: LazyLock<Vec<(f64, f64)>> =
-    LazyLock::new(|| {
-        let coupling = |k: f64| k / (4.0 * k * k - 1.0).sqrt();
-        let jacobi = DMatrix::from_fn(12, 12, |i, j| {
-            if i.abs_diff(j) == 1 { coupling(i.max(j) as f64) } else { 0.0 }
-        });
-        let eigen = jacobi.symmetric_eigen();
-        (0..12)
-            .map(|k| (0.5 * (1.0 + eigen.eigenvalues[k]), eigen.eigenvectors[(0, k)].powi(2)))
-            .collect()
-    });
+static GAUSS: LazyLock<GaussLegendre> =
+    LazyLock::new(|| GaussLegendre::new(const { NonZero::new(12).unwrap() }));
 
 /// The terms (k, weight) that turn the integral from `last` + ½ into the sum over k > `last`.
 fn end_correction(last: f64) -> impl Iterator<Item = (f64, f64)> {
@@ -130,10 +121,18 @@ impl PowerLaw {
         (k.powf(-self.alpha), k.powf(-self.alpha_prime) / self.zeta)
     }
 
+    /// The sum of the eigenvalues outside the `k` leading modes.
+    pub fn trace_beyond(&self, k: f64) -> f64 {
+        self.sum_beyond(self.alpha, k)
+    }
+
     pub(crate) fn power_beyond(&self, k: f64) -> f64 {
-        let cut =
-            if self.modes.is_finite() { zeta_tail(self.alpha_prime, self.modes) } else { 0.0 };
-        (zeta_tail(self.alpha_prime, k.min(self.modes)) - cut) / self.zeta
+        self.sum_beyond(self.alpha_prime, k) / self.zeta
+    }
+
+    fn sum_beyond(&self, exponent: f64, k: f64) -> f64 {
+        let cut = if self.modes.is_finite() { zeta_tail(exponent, self.modes) } else { 0.0 };
+        zeta_tail(exponent, k.min(self.modes)) - cut
     }
 
     pub(crate) fn quadrature(&self, scale: f64) -> Quadrature {
@@ -156,10 +155,10 @@ impl PowerLaw {
             start.max(-(FAR_TAIL * scale).ln() / self.alpha)
         };
         for panel in grid(start, end, PANEL / self.alpha).windows(2) {
-            let width = panel[1] - panel[0];
+            let half = 0.5 * (panel[1] - panel[0]);
             for (position, weight) in GAUSS.iter() {
-                let k = (panel[0] + position * width).exp();
-                add((k, weight * width * k));
+                let k = (panel[0] + (1.0 + position) * half).exp();
+                add((k, weight * half * k));
             }
         }
         if self.modes.is_infinite() {

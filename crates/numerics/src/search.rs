@@ -1,4 +1,4 @@
-//! Roots and minima of functions of one variable.
+//! Roots, minima and interpolation of functions of one variable.
 
 use crate::Error;
 

@@ -1,6 +1,6 @@
 //! Scales, ranges and ticks that stay sound for any data, even none.
 
-use eigenflow::numerics::search::grid;
+use eigenflow_numerics::search::grid;
 use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
 
 /// Positive values are drawn within 10^±300, so that margins cannot overflow.

@@ -1,8 +1,8 @@
 //! The figures that stand alone.
 
 use eigenflow::filters::largest_difference;
-use eigenflow::numerics::require_positive;
 use eigenflow::{Curve, CurvePoint, DataCurve, Filter, LearningCurve};
+use eigenflow_numerics::require_positive;
 
 use crate::Error;
 use crate::axis::{Scale, extent, log_spaced};

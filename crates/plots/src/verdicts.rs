@@ -9,7 +9,9 @@ use crate::text::{number, setting, validation};
 /// answers are headed "Signal", "Stop" and "Error".
 pub fn verdicts(fitted: &Fitted) -> [(&'static str, String); 3] {
     let analysis = &fitted.analysis;
-    [("Signal", signal(analysis.test)), ("Stop", stop(analysis)), ("Error", error(fitted))]
+    let cut_short = analysis.cv.as_ref().is_some_and(|cv| cv.path.cut_short);
+    let caveat = if cut_short { " The search ended before it had passed a minimum." } else { "" };
+    [("Signal", signal(analysis.test)), ("Stop", stop(analysis) + caveat), ("Error", error(fitted))]
 }
 
 fn signal(test: ScoreTest) -> String {

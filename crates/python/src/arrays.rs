@@ -1,9 +1,7 @@
 //! NumPy arrays as the library's columns and matrices, borrowed wherever their layout allows.
 
-use std::borrow::Cow;
 use std::convert::Infallible;
 
-use eigenflow::numerics::dense::View;
 use eigenflow::{Column, Gram, Inputs};
 use nalgebra::{DMatrix, DVector};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
@@ -92,12 +90,19 @@ pub struct Rows<'py> {
 }
 
 impl Rows<'_> {
-    /// A kernel is as it lies in memory, which is right for a training kernel in either order.
     pub fn inputs(&self) -> PyResult<Inputs<'_>> {
         let mut gram = None;
         if let Some(array) = &self.gram {
             let (values, (rows, columns)) = (array.as_slice()?.into(), array.as_array().dim());
-            gram = Some(Gram { values, rows, columns, row_labels: None, column_labels: None });
+            let by_rows = !array.is_fortran_contiguous();
+            gram = Some(Gram {
+                values,
+                by_rows,
+                rows,
+                columns,
+                row_labels: None,
+                column_labels: None,
+            });
         }
         Ok(Inputs {
             features: columns(&self.features)?,
@@ -107,15 +112,4 @@ impl Rows<'_> {
             ids: None,
         })
     }
-
-    /// Whether a cross-kernel among the inputs needs [`reorder`].
-    pub fn has_gram_by_rows(&self) -> bool {
-        self.gram.as_ref().is_some_and(|array| !array.is_fortran_contiguous())
-    }
-}
-
-/// Turns a kernel whose entries lie row by row into one whose entries lie column by column.
-pub fn reorder(gram: &mut Gram<'_>) {
-    let matrix = View::new(&gram.values, gram.columns, gram.rows).t().to_matrix();
-    gram.values = Cow::Owned(matrix.data.into());
 }

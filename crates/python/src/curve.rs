@@ -2,8 +2,8 @@
 
 use eigenflow::de::{RidgePoint, SamplePoint};
 use eigenflow::montecarlo::{Estimate, Estimator, Simulation};
-use eigenflow::numerics::{Mode, PowerLaw, require_length};
 use eigenflow::{Curve, CurvePoint, Draws, Family, Spectrum};
+use eigenflow_numerics::{Mode, PowerLaw, require_length};
 use pyo3::prelude::*;
 
 use crate::arrays::{Array, Block, Rows, columns};

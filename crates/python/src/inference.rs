@@ -1,9 +1,9 @@
 //! REML and the score test on a kernel that the caller supplies.
 
 use eigenflow::filters::{Fit, Response};
-use eigenflow::numerics::{Span, require_length, require_positive, require_that};
 use eigenflow::reml::{CrossValidation, Error, Estimate, Solver, analyze};
 use eigenflow::{Family, Plan, Problem, Progress, SolverChoice, Solving, Stop};
+use eigenflow_numerics::{Span, require_length, require_positive, require_that};
 use nalgebra::DMatrix;
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -78,6 +78,8 @@ pub struct RemlRecord {
     checkpoint_mse: Array,
     /// Whether plain gradient descent on the whole model follows this fit's path.
     follows_sgd: bool,
+    /// The eigenvalue that bounds its rate.
+    strongest: f64,
 }
 
 type Answer = (Estimate, Fit, Option<f64>, Option<CrossValidation>);
@@ -122,6 +124,7 @@ pub fn reml(question: Question<'_>, options: Options<'_>) -> PyResult<RemlRecord
             checkpoint_times: checkpoints.iter().map(|&(time, _)| time).collect(),
             checkpoint_mse: checkpoints.iter().map(|&(_, mse)| mse).collect(),
             follows_sgd: family != Family::Ridge && solver.span().rank() == 0,
+            strongest: solver.evidence(family)?.strongest(),
         })
     })
 }
@@ -136,11 +139,19 @@ pub fn score_test(question: Question<'_>, options: Options<'_>) -> PyResult<Test
 
 /// The steps of gradient descent on a `loss` over `rows` residuals that reach flow's `time`.
 #[pyfunction]
-pub fn sgd_steps(time: f64, learning_rate: f64, loss: &str, rows: f64) -> PyResult<f64> {
+pub fn sgd_steps(
+    time: f64,
+    learning_rate: f64,
+    loss: &str,
+    rows: f64,
+    strongest: f64,
+) -> PyResult<f64> {
     // Each loss as a multiple of flow's own, Σ r²/(2n).
     let losses = [("mean", 2.0), ("half-mean", 1.0), ("sum", 2.0 * rows), ("half-sum", rows)];
     let multiple = choose("loss", loss, &losses)?;
     let rate = multiple * require_positive("the learning rate", learning_rate).map_err(refusal)?;
+    let as_given = Family::Descent { rate: learning_rate };
+    as_given.require_rate_below(2.0, multiple * strongest, "a stable descent").map_err(refusal)?;
     let steps = Family::Descent { rate }.at_time(time).map_err(refusal)?.value();
     require_that(steps.is_finite(), "the step count", "finite", steps).map_err(refusal)
 }

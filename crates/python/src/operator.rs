@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use eigenflow::Operator;
-use eigenflow::numerics::{Error, SymmetricMatrix, require_finite, require_length};
+use eigenflow_numerics::{Error, SymmetricMatrix, require_finite, require_length};
 use nalgebra::{DMatrix, DVector};
 use numpy::ndarray::Array2;
 use numpy::{PyArray2, PyReadonlyArray1, PyReadonlyArray2};

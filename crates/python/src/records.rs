@@ -55,6 +55,7 @@ pub struct PathRecord {
     mse: Array,
     best_value: f64,
     best_mse: f64,
+    cut_short: bool,
 }
 
 impl From<&CrossValidation> for PathRecord {
@@ -65,6 +66,7 @@ impl From<&CrossValidation> for PathRecord {
             mse: cv.path.errors.as_slice().into(),
             best_value: cv.best.value(),
             best_mse: cv.best_mse,
+            cut_short: cv.path.cut_short,
         }
     }
 }

@@ -4,7 +4,7 @@ use eigenflow::{Fitted, KernelChoice, Model};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
-use crate::arrays::{Array, Block, Rows, columns, reorder};
+use crate::arrays::{Array, Block, Rows, columns};
 use crate::options::Options;
 use crate::records::{EstimateRecord, PathRecord, TestRecord, UsageRecord};
 use crate::{refusal, worker};
@@ -29,9 +29,8 @@ impl Models {
     }
 
     fn predict(&self, py: Python<'_>, rows: Rows<'_>) -> PyResult<Vec<Predicted>> {
-        let (mut inputs, by_rows) = (rows.inputs()?, rows.has_gram_by_rows());
+        let inputs = rows.inputs()?;
         worker::run(py, |caller| {
-            inputs.gram.iter_mut().filter(|_| by_rows).for_each(reorder);
             let predict = |model: &Model| {
                 let predictions = model.predict_watched(&inputs, &caller.progress)?;
                 let notes = predictions.substitutions.into_iter();

@@ -135,3 +135,11 @@ def test_a_step_count_is_refused_where_it_would_mislead(problem):
     ]:
         with pytest.raises(ValueError, match=message):
             fit.sgd_steps(0.1, loss="mean")
+
+
+def test_a_rate_is_refused_just_where_sgd_diverges(problem):
+    K, y = problem
+    fit, limit = reml(K, y, fit_intercept=False), len(y) / np.linalg.eigvalsh(K)[-1]
+    assert fit.sgd_steps(0.99 * limit, loss="mean") >= 0
+    with pytest.raises(ValueError, match="the largest that a stable descent can use"):
+        fit.sgd_steps(1.01 * limit, loss="mean")

@@ -39,6 +39,30 @@ def test_ctrl_c_stops_days_of_work_and_leaves_the_package_usable():
     assert output(script) == ["interrupted", "True"]
 
 
+def test_ctrl_c_does_not_wait_for_a_decomposition():
+    # A thread more than before shows that the decomposition was still running.
+    script = """
+        import os, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        stop()
+        threads, X = len(os.listdir("/proc/self/task")), rng.normal(size=(7000, 3))
+        def interrupt():
+            while len(os.listdir("/proc/self/task")) < threads + 3:
+                pass
+            signal.raise_signal(signal.SIGINT)
+        watcher = threading.Thread(target=interrupt)
+        try:
+            watcher.start()
+            eigenflow.FlowRegressor("rbf", filter="ridge").fit(X, X[:, 0])
+        except KeyboardInterrupt:
+            watcher.join()
+            print(len(os.listdir("/proc/self/task")) > threads)
+    """
+    if not os.path.isdir("/proc/self/task"):
+        pytest.skip("counts threads as Linux lists them")
+    assert output(script) == ["True"]
+
+
 def test_a_child_forked_after_a_fit_can_fit():
     script = """
         import multiprocessing

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use eigenflow_filters::{Decomposition, Family, Filter};
 use eigenflow_numerics::contour::Contour;
-use eigenflow_numerics::dense::{View, blocks, product, vectorized};
+use eigenflow_numerics::dense::{View, blocks, product, times, vectorized};
 use nalgebra::{DMatrix, DVector};
 use num_complex::Complex64;
 use rayon::prelude::*;
@@ -68,7 +68,12 @@ pub fn path(problem: &Decomposition, family: Family) -> Path {
     let total: DVector<f64> = by_blocks(problem, &mixture, &squares).into_iter().sum();
     let untrained = untrained_residuals(problem);
     let count = untrained.len() as f64;
-    Path { times, errors: (total / count).data.into(), untrained: untrained.norm_squared() / count }
+    Path {
+        times,
+        errors: (total / count).data.into(),
+        untrained: untrained.norm_squared() / count,
+        cut_short: false,
+    }
 }
 
 /// The left-out residuals of one filter, to about 1e-12 of the response.
@@ -95,14 +100,11 @@ pub fn residuals(problem: &Decomposition, filter: Filter) -> DVector<f64> {
 
 /// One minus each row's leverage in the unpenalized columns.
 fn freedom(problem: &Decomposition, rows: Range<usize>) -> DVector<f64> {
-    problem
-        .basis()
-        .span()
-        .basis()
-        .rows_range(rows)
-        .map(|part| -part * part)
-        .column_sum()
-        .add_scalar(1.0)
+    let mut freedom = DVector::repeat(rows.len(), 1.0);
+    for column in problem.basis().span().basis().rows_range(rows).column_iter() {
+        freedom.cmpy(-1.0, &column, &column, 1.0);
+    }
+    freedom
 }
 
 fn untrained_residuals(problem: &Decomposition) -> DVector<f64> {
@@ -140,15 +142,16 @@ fn by_blocks<T: Send>(
     }
     let weighted = shares.map_with_location(|k, _, share| share * problem.coordinates()[k]);
     let (null_size, size) = (problem.null_part().norm(), problem.losses().total().sqrt());
+    let ones = DVector::repeat(basis.values().len(), 1.0);
 
     let block = |rows: Range<usize>| {
         let mut vectors = View::from(basis.vectors()).rows(rows.clone()).to_matrix();
         let mut ratios = product(&vectors, &weighted);
-        vectors.apply(|part| *part *= *part);
+        vectors.as_mut_slice().iter_mut().for_each(|part| *part *= *part);
         let mut diagonals = product(&vectors, &shares);
 
         let freedom = freedom(problem, rows.clone());
-        let mut null_leverage = &freedom - vectors.column_sum();
+        let mut null_leverage = &freedom - times(&vectors, &ones);
         let mut null_part: DVector<f64> = problem.null_part().rows_range(rows.clone()).into();
         for (leverage, part) in null_leverage.iter_mut().zip(&mut null_part) {
             if *leverage <= FULL_LEVERAGE {

@@ -83,6 +83,12 @@ impl Evidence {
         Self::new(problem.basis().spectrum(), &problem.losses(), problem.basis().span().rows())
     }
 
+    /// The largest eigenvalue along which the response has any weight. It bounds descent's rate.
+    /// From a Lanczos run it may be a few percent too low, and is never too high.
+    pub fn strongest(&self) -> f64 {
+        self.losses.largest()
+    }
+
     /// The empirical spectral covariance Ψ(t) = Σ (h − h̄) c² e^(−th)/m. Flow's estimate is its root.
     pub fn spectral_covariance(&self, time: f64) -> f64 {
         self.score(|h| h, |h| (-time * h).exp())

@@ -18,6 +18,9 @@ pub struct Path {
     pub errors: Vec<f64>,
     /// The error before any training.
     pub untrained: f64,
+    /// Whether the Lanczos solver's [search](crate::LanczosOptions::search_passes) ended before it
+    /// had passed a minimum, so that longer training might do better still.
+    pub cut_short: bool,
 }
 
 impl Path {

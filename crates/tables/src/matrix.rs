@@ -22,8 +22,10 @@ pub struct Matrix {
     pub rows: usize,
     /// The number of columns of numbers, at least 1.
     pub columns: usize,
-    /// One column after another.
+    /// The entries, in the order of the file.
     pub values: Vec<f64>,
+    /// Whether they lie one row after another, and not one column after another.
+    pub by_rows: bool,
     /// The file's first column, if that holds labels.
     pub row_labels: Option<Vec<String>>,
     /// The file's header, without the cell above the row labels.
@@ -57,13 +59,12 @@ fn from_array(array: Array) -> Result<Matrix, Error> {
         values.extend_from_slice(block);
         Ok(())
     })?;
-    if by_rows {
-        to_column_major(&mut values, rows, columns);
-    }
     if let Some(at) = values.iter().position(|value| !value.is_finite()) {
-        return Err(Array::not_finite(&file, at % rows, at / rows, values[at]));
+        let (row, column) =
+            if by_rows { (at / columns, at % columns) } else { (at % rows, at / rows) };
+        return Err(Array::not_finite(&file, row, column, values[at]));
     }
-    Ok(Matrix { rows, columns, values, row_labels: None, column_labels: None })
+    Ok(Matrix { rows, columns, values, by_rows, row_labels: None, column_labels: None })
 }
 
 fn from_text(text: Text) -> Result<Matrix, Error> {
@@ -114,8 +115,14 @@ fn from_text(text: Text) -> Result<Matrix, Error> {
         return Err(Error::NoHeader { file, line });
     }
     values.shrink_to_fit();
-    to_column_major(&mut values, rows, columns);
-    Ok(Matrix { rows, columns, values, row_labels: labelled.then_some(labels), column_labels })
+    Ok(Matrix {
+        rows,
+        columns,
+        values,
+        by_rows: true,
+        row_labels: labelled.then_some(labels),
+        column_labels,
+    })
 }
 
 /// Whether the first name is a corner cell: a usual one, or any word before numeric ids.
@@ -123,23 +130,4 @@ fn names_an_index(names: &[String]) -> bool {
     let numeric = |name: &String| is_numeric(name.as_bytes());
     INDEX_NAMES.contains(&names[0].to_lowercase().as_str())
         || (!numeric(&names[0]) && names[1..].iter().all(numeric))
-}
-
-/// Works in place, since a kernel may take most of the memory there is.
-fn to_column_major(values: &mut [f64], rows: usize, columns: usize) {
-    /// The side of a square whose rows and columns both stay in the cache.
-    const TILE: usize = 32;
-    if rows != columns {
-        let mut scratch = vec![0.0; rows.max(columns)];
-        return transpose::transpose_inplace(values, &mut scratch, columns, rows);
-    }
-    for top in (0..rows).step_by(TILE) {
-        for left in (0..=top).step_by(TILE) {
-            for row in top..rows.min(top + TILE) {
-                for column in left..row.min(left + TILE) {
-                    values.swap(row * rows + column, column * rows + row);
-                }
-            }
-        }
-    }
 }

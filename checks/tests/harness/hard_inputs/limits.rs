@@ -1,21 +1,21 @@
 //! Jobs that must be refused or cut short: too large, cancelled, or unconverged.
 
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 
 use anyhow::Result;
 use checks::claims::curves::finite_task;
 use checks::data::regression;
 use checks::draw::Draw;
 use eigenflow::filters::{Eigenbasis, Response};
-use eigenflow::kernels::{Kernel, Network, Points};
+use eigenflow::kernels::{Descent, Kernel, Network, Points};
 use eigenflow::montecarlo::{Case, Estimator, Simulation};
-use eigenflow::numerics::{Error, FeatureOperator, Span, require_memory};
-use eigenflow::reml::{Lanczos, LanczosOptions, Solver};
-use eigenflow::{Family, Filter, Progress, SolverChoice, Solving};
-use nalgebra::DMatrix;
+use eigenflow::reml::{Lanczos, LanczosOptions, Solver, analyze};
+use eigenflow::{Family, Filter, Plan, Progress, SolverChoice, Solving};
+use eigenflow_numerics::{Error, FeatureOperator, Span, require_memory};
+use nalgebra::{DMatrix, DVector};
 
-use crate::assert_refused;
+use crate::{assert_close, assert_refused};
 
 #[test]
 fn a_job_too_large_is_refused_with_its_estimate() -> Result<()> {
@@ -32,11 +32,11 @@ fn a_job_too_large_is_refused_with_its_estimate() -> Result<()> {
         "eigendecomposition needs about 192000.0 GB"
     );
     assert_refused!(
-        Network::new(1, 5, 1, 0)?.tangent_kernel(&features, &features),
+        Network::new(1, 5, 1, 0)?.tangent_kernel(&features),
         "tangent kernel needs about 96000.0 GB"
     );
     assert_refused!(
-        Network::new(1, 100_000, 1, 0)?.predict(&features),
+        Descent::new(Network::new(1, 100_000, 1, 0)?, &features, DVector::zeros(ROWS), 0.1),
         "activations needs about 3200.0 GB"
     );
     assert_refused!(Network::new(3_000_000, 1_000_000, 4, 0), "network needs about 48000.0 GB");
@@ -119,5 +119,52 @@ fn an_unconverged_answer_is_an_error() -> Result<()> {
     assert_refused!(solver(10, 40)?.left_out_residuals(Filter::flow(1e4)?), "did not converge");
     assert_refused!(solver(10, 3)?.reml(Family::Flow), "did not converge");
     assert_refused!(solver(1, 40), "folds");
+    Ok(())
+}
+
+#[test]
+fn a_long_decomposition_can_be_left_behind_and_a_short_one_takes_no_thread() -> Result<()> {
+    let reports = Mutex::new(0..);
+    let third_cancels = Progress::new(move |_| match reports.lock().unwrap().next() {
+        Some(2) => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    });
+    // This work cannot end before the wait for it has.
+    let (release, held) = mpsc::channel::<()>();
+    assert_refused!(
+        third_cancels.wait_for("", [2000; 3], move || held.recv().is_ok()),
+        "cancelled"
+    );
+    drop(release);
+
+    let stays = |progress: &Progress, size| {
+        let thread = || std::thread::current().id();
+        progress.wait_for("", [size; 3], thread).unwrap() == thread()
+    };
+    assert!(!stays(&third_cancels, 2000) && stays(&third_cancels, 1000));
+    assert!(stays(&Progress::default(), 2000) && rayon::scope(|_| stays(&third_cancels, 2000)));
+    Ok(())
+}
+
+#[test]
+fn an_error_that_falls_for_ever_ends_the_search_with_a_fit() -> Result<()> {
+    let mut draw = Draw::new(0, 0);
+    let features = draw.features(400, 150, &checks::draw::geometric(1.0, 1e-9, 150));
+    let (kernel, target) = (FeatureOperator(&features), &features * draw.vector(150));
+    let (response, plan) =
+        (Response::new(target)?, Plan { stop: eigenflow::Stop::Cv, ..Plan::default() });
+    let solver = |search_passes| {
+        let options = LanczosOptions { search_passes, ..LanczosOptions::default() };
+        Lanczos::new(&kernel, Span::empty(400), response.clone(), options)
+    };
+    let (mut limited, whole) = (solver(40)?, analyze(&mut solver(usize::MAX)?, &plan)?.cv.unwrap());
+    let path = limited.left_out_path(Family::Flow, 0.0)?;
+    let last = path.times[path.times.len() - 1];
+    assert!(path.cut_short && !whole.path.cut_short && last < 0.1 * whole.best.time());
+    assert_close!(path.best_time(), last, 1e-12);
+    let residuals = limited.left_out_residuals(Filter::flow(last)?)?;
+    assert_close!(residuals.norm_squared() / 400.0, whole.path.error_at(last), 1e-3);
+    // However low the limit, the path reaches the time that it was asked for.
+    assert!(solver(0)?.left_out_path(Family::Flow, last)?.times.last() >= Some(&last));
     Ok(())
 }

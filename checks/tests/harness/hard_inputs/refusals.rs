@@ -5,11 +5,11 @@ use eigenflow::de::Task;
 use eigenflow::filters::{Decomposition, Eigenbasis, Response, largest_difference};
 use eigenflow::kernels::{Descent, Kernel, Network, Points};
 use eigenflow::montecarlo::{Case, Simulation};
-use eigenflow::numerics::{Mode, PowerLaw, Span, SymmetricMatrix};
 use eigenflow::reml::{Lanczos, LanczosOptions, Solver};
 use eigenflow::{
     Column, Family, Filter, Inputs, Operator, Plan, Regression, Spectrum, Stop, Training,
 };
+use eigenflow_numerics::{Mode, PowerLaw, Span, SymmetricMatrix};
 use nalgebra::{DMatrix, DVector, dmatrix, dvector};
 
 use super::{on_both_solvers, stopped, supplied};
@@ -69,7 +69,7 @@ fn a_trace_divided_by_n_is_refused() -> Result<()> {
         fn size(&self) -> usize {
             self.0.nrows()
         }
-        fn apply(&self, block: &DMatrix<f64>) -> Result<DMatrix<f64>, eigenflow::numerics::Error> {
+        fn apply(&self, block: &DMatrix<f64>) -> Result<DMatrix<f64>, eigenflow_numerics::Error> {
             Ok(&self.0 * block)
         }
         fn trace(&self) -> Option<f64> {
@@ -204,7 +204,8 @@ fn bad_scalars_are_typed_errors() -> Result<()> {
     assert_refused!(simulate(None, 0.0, Case { size: 0, ..case }), "sample size");
     assert_refused!(simulate(None, 0.0, Case { draws: 1, ..case }), "draws");
     assert_refused!(simulate(Some(1e-9), 0.0, case), "precision needs");
-    assert_refused!(Simulation::default().run(theory.spectrum(), 0.0, &[case]), "simulated modes");
+    let vast = Case { size: 4_000_000, ..case };
+    assert_refused!(Simulation::default().run(theory.spectrum(), 0.0, &[vast]), "simulated modes");
     let steep = finite_task((9.0, 2.0, 0.0), 100)?;
     assert_refused!(
         Simulation::default().run(
@@ -232,7 +233,7 @@ fn bad_arrays_are_typed_errors() -> Result<()> {
         assert_refused!(Eigenbasis::of_features(matrix.clone(), Span::empty(3)), "finite");
         assert_refused!(Points::new(matrix.clone()), "finite");
         assert_refused!(fit.predict(&matrix, &DMatrix::zeros(3, 0)), "finite");
-        assert_refused!(network.predict(&matrix), "finite");
+        assert_refused!(network.predict(&matrix, &Default::default()), "finite");
         assert_refused!(Descent::new(network.clone(), &features, vector, 0.1), "finite");
         assert_refused!(
             crate::properties::Logged::new(DMatrix::repeat(2, 2, bad), 0).to_dense(),

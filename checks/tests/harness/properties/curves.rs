@@ -2,7 +2,7 @@ use checks::claims::curves::{finite_task, task};
 use checks::draw::geometric;
 use eigenflow::Spectrum;
 use eigenflow::de::{Sample, Task};
-use eigenflow::numerics::{Mode, Nodes};
+use eigenflow_numerics::{Mode, Nodes};
 
 use super::{for_all, magnitude};
 use crate::assert_close;

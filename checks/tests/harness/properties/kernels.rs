@@ -2,6 +2,7 @@ use checks::claims::networks::layers;
 use checks::oracle;
 use eigenflow::kernels::{Kernel, Network, Points};
 use eigenflow::{Operator, Progress};
+use eigenflow_numerics::elementary::{arcsine, decay};
 use nalgebra::DMatrix;
 
 use super::{for_all, magnitude};
@@ -91,4 +92,41 @@ fn initial_weights_fill_their_range() -> anyhow::Result<()> {
     }
     assert_ne!(network, Network::new(30, 200, 3, 2)?);
     Ok(())
+}
+
+#[test]
+fn the_vectorized_functions_keep_their_last_digits() {
+    for_all(4000, (magnitude(-18.0..2.85), 0.0..=1.0_f64), |(x, share), _| {
+        assert_close!(decay(x), (-x).exp(), 2.0 * f64::EPSILON);
+        for x in [share, 1.0 - share.powi(20), share.powi(20)] {
+            assert_close!(arcsine(x), x.asin(), 4.0 * f64::EPSILON);
+        }
+        Ok(())
+    });
+    assert_eq!([0.0, 708.0, 1e300, f64::INFINITY].map(decay), [1.0, 0.0, 0.0, 0.0]);
+    assert_eq!([0.0, 1.0].map(arcsine), [0.0, std::f64::consts::FRAC_PI_2]);
+}
+
+#[test]
+fn a_network_predicts_any_number_of_rows() {
+    for_all(4, 1..700_usize, |rows, draw| {
+        let (network, progress) = (Network::new(3, 9, 2, 0)?, Progress::default());
+        let (features, weights) = (draw.matrix(rows, 3), draw.matrix(rows, 2));
+        let outputs = oracle::network_outputs(&layers(&network), &features);
+        assert_near!(network.predict(&features, &progress)?, outputs, 1e-12);
+        assert_near!(
+            network.tangent_predict(&features, &features, &weights, &progress)?,
+            network.tangent_kernel(&features)? * &weights,
+            1e-12
+        );
+        let narrow = draw.matrix(rows, 2);
+        for (new, training, weights) in [
+            (&narrow, &features, &weights),
+            (&features, &narrow, &weights),
+            (&features, &features, &draw.matrix(rows + 1, 1)),
+        ] {
+            assert!(network.tangent_predict(new, training, weights, &progress).is_err());
+        }
+        Ok(())
+    });
 }

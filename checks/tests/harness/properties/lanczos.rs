@@ -4,9 +4,9 @@ use checks::claims::{Setup, filter_of};
 use checks::draw::{Draw, geometric};
 use checks::oracle::{self, Method};
 use eigenflow::filters::{Decomposition, Eigenbasis, Response};
-use eigenflow::numerics::{Error, Krylov, Moments, Nodes, Probes, Span};
 use eigenflow::reml::{Lanczos, LanczosOptions, Law, Solver, analyze, score_test};
 use eigenflow::{Family, Filter, Operator, Plan, Stop, Tails};
+use eigenflow_numerics::{Error, Krylov, Moments, Nodes, Probes, Span};
 use nalgebra::{DMatrix, DVector};
 
 use super::{for_all, magnitude};
@@ -160,6 +160,10 @@ fn each_answer_costs_only_its_own_products() {
             dense.fit(estimate.filter)?.fitted,
             1e-7
         );
+        // Ten features make a cluster of ten leading eigenvalues, which so short a run need not resolve.
+        let (leading, strongest) =
+            (dense.basis().values(), alone.evidence(Family::Flow)?.strongest());
+        assert!(leading[9] < strongest && strongest <= leading[0] * (1.0 + 1e-12));
         let widths = kernel.widths.take();
         assert!(widths.len() <= 22 && widths.iter().all(|&width| width == 1), "{widths:?}");
 

@@ -1,9 +1,9 @@
 use checks::claims::Setup;
 use checks::draw::geometric;
 use checks::oracle::Method;
-use eigenflow::numerics::Nodes;
 use eigenflow::reml::{Evidence, Path, Rule, Solver, Status, analyze};
 use eigenflow::{Family, Filter, Operator, Plan, Stop};
+use eigenflow_numerics::Nodes;
 use nalgebra::DVector;
 
 use super::{for_all, magnitude};
@@ -239,8 +239,12 @@ fn a_path_interpolates_and_finds_its_minimum() {
     for_all(30, -5.0..5.0_f64, |centre, _| {
         let error = |time: f64| 1.0 + (0.5 * (time.ln() - centre)).tanh().powi(2);
         let times = geometric(1e-3, 1e3, 47);
-        let path =
-            Path { errors: times.iter().copied().map(error).collect(), times, untrained: 3.0 };
+        let path = Path {
+            errors: times.iter().copied().map(error).collect(),
+            times,
+            untrained: 3.0,
+            cut_short: false,
+        };
         geometric(1e-3, 1e3, 100)
             .into_iter()
             .for_each(|time| assert_close!(path.error_at(time), error(time), 1e-4));

@@ -2,12 +2,12 @@ use std::cell::Cell;
 
 use checks::draw::geometric;
 use checks::oracle::complement;
-use eigenflow::numerics::dense::{View, gram, product, times};
-use eigenflow::numerics::factor::{
+use eigenflow_numerics::dense::{View, gram, product, times};
+use eigenflow_numerics::factor::{
     Cholesky, gram_eigen, stable_svd, symmetric_eigen, symmetric_eigenvalues, tall_svd,
 };
-use eigenflow::numerics::search::{bracketed_root, grid, increasing_root, minimum};
-use eigenflow::numerics::{FeatureOperator, Operator, Span, SymmetricMatrix};
+use eigenflow_numerics::search::{bracketed_root, grid, increasing_root, minimum};
+use eigenflow_numerics::{FeatureOperator, Operator, Span, SymmetricMatrix};
 use nalgebra::{DMatrix, DVector};
 
 use super::{for_all, magnitude};
@@ -74,7 +74,8 @@ fn factorizations_recover_a_chosen_spectrum() {
 
 #[test]
 fn a_span_is_least_squares() {
-    for_all(20, (6..30_usize, 1..5_usize, magnitude(-8.0..8.0)), |(rows, count, scale), draw| {
+    for_all(20, (2..30_usize, 1..50_usize, magnitude(-8.0..8.0)), |(spare, count, scale), draw| {
+        let rows = count + spare;
         let independent = draw.unpenalized(rows, count);
         let mut columns = independent.clone().insert_column(count, 0.0).insert_column(0, 0.0);
         columns.set_column(count + 1, &(&independent * draw.vector(count)));
@@ -94,11 +95,24 @@ fn a_span_is_least_squares() {
 }
 
 #[test]
+fn a_span_stays_orthonormal_through_cancellation_and_when_it_is_full() {
+    for_all(20, (20..60_usize, magnitude(-10.0..-6.0)), |(rows, gap), draw| {
+        let mut columns = draw.matrix(rows, rows + 5);
+        let neighbour = columns.column(17) + draw.vector(rows) * gap;
+        columns.set_column(18, &neighbour);
+        assert_eq!(Span::new(&columns.columns(0, 19).into_owned())?.rank(), 19);
+        let span = Span::new(&columns)?;
+        assert_near!(span.basis().transpose() * span.basis(), DMatrix::identity(rows, rows), 1e-14);
+        Ok(())
+    });
+}
+
+#[test]
 fn operators_are_their_matrices() {
     for_all(5, (1..1100_usize, 1..30_usize), |(rows, width), draw| {
         let (features, block) = (draw.matrix(rows, 3), draw.matrix(rows, width));
         let kernel = &features * features.transpose();
-        let tile = |tile: &eigenflow::numerics::Tile| {
+        let tile = |tile: &eigenflow_numerics::Tile| {
             kernel.view_range(tile.rows.clone(), tile.columns.clone()).into_owned()
         };
         let (square, triangle) = (

@@ -113,6 +113,21 @@ fn several_targets_fit_as_each_does_alone() -> anyhow::Result<()> {
 }
 
 #[test]
+fn many_targets_share_a_decomposition_where_few_would_not() -> anyhow::Result<()> {
+    let mut draw = Draw::new(0, 0);
+    let (features, truth) = draw.additive(1001);
+    let targets: Vec<_> = (0..6).map(|_| &truth + draw.vector(1001)).collect();
+    let columns: Vec<Column<'_>> = targets.iter().map(Column::from).collect();
+    let settings =
+        Regression { plan: Plan { stop: Stop::Reml, ..Plan::default() }, ..regression("rbf") };
+    let few = settings.fit_each((&features).into(), &columns[..2])?.remove(0).analysis;
+    let many = settings.fit_each((&features).into(), &columns)?.remove(0).analysis;
+    assert_eq!((few.solver, many.solver), ("lanczos", "dense"));
+    assert_near!(few.fit.fitted, many.fit.fitted, 1e-6);
+    Ok(())
+}
+
+#[test]
 fn intervals_cover_new_rows() -> anyhow::Result<()> {
     let mut covered = [0.0; 2];
     for stream in 0..40 {
@@ -198,7 +213,16 @@ fn a_supplied_kernel_is_joined_by_id_and_subset() -> anyhow::Result<()> {
         column_labels: Some(ids(&across)),
         ..(&shuffled).into()
     };
-    for (gram, ids) in [(labelled.clone(), Some(ids(&table))), ((&leading).into(), None)] {
+    let by_rows = Gram {
+        values: Vec::from(shuffled.transpose().data).into(),
+        by_rows: true,
+        ..labelled.clone()
+    };
+    for (gram, ids) in [
+        (labelled.clone(), Some(ids(&table))),
+        (by_rows, Some(ids(&table))),
+        ((&leading).into(), None),
+    ] {
         let inputs = Inputs { gram: Some(gram), ids, ..Inputs::default() };
         let fitted = settings.fit(inputs.clone(), &target.select_rows(&table))?;
         assert_eq!((fitted.usage.without_target, &fitted.usage.rows), (1, &kept));

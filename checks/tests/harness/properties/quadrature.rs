@@ -1,7 +1,7 @@
 use checks::oracle::Modes;
-use eigenflow::numerics::contour::Contour;
-use eigenflow::numerics::{Mode, Nodes, PowerLaw};
 use eigenflow::{Family, Filter, Spectrum};
+use eigenflow_numerics::contour::Contour;
+use eigenflow_numerics::{Mode, Nodes, PowerLaw};
 
 use super::{for_all, magnitude};
 use crate::assert_close;

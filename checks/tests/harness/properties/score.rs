@@ -4,8 +4,8 @@ use checks::claims::Setup;
 use checks::draw::geometric;
 use checks::oracle::{complement, root};
 use eigenflow::Tails;
-use eigenflow::numerics::Nodes;
 use eigenflow::reml::{log_tail, score_test};
+use eigenflow_numerics::Nodes;
 use nalgebra::{DMatrix, DVector};
 
 use super::{for_all, magnitude};

@@ -1,9 +1,10 @@
 use checks::claims::curves::tabulated;
 use checks::draw::Draw;
 use checks::oracle::Modes;
+use eigenflow::de::Task;
 use eigenflow::montecarlo::{Case, Estimator, Simulation};
-use eigenflow::numerics::{Mode, PowerLaw};
 use eigenflow::{Filter, Spectrum};
+use eigenflow_numerics::{Mode, PowerLaw};
 use nalgebra::{DMatrix, DVector};
 use proptest::prelude::*;
 
@@ -133,5 +134,33 @@ fn a_tiny_risk_does_not_cancel() -> anyhow::Result<()> {
     )?[0]
         .mean;
     assert!((0.0..1e-24).contains(&risk), "{risk}");
+    Ok(())
+}
+
+/// Cut off at 50,000 modes, the first of these laws would lose a fifth of its risk.
+#[test]
+fn an_infinite_law_is_simulated_with_its_whole_tail() -> anyhow::Result<()> {
+    for (alpha, alpha_prime) in [(1.1, 1.2), (1.05, 2.5)] {
+        let task = Task::new(Spectrum::power_law(alpha, alpha_prime)?, 0.01)?;
+        let cases = [Filter::ridge(1e-3)?, Filter::flow(300.0)?].map(|filter| Case {
+            size: 100,
+            filter,
+            draws: 40,
+        });
+        let predicted = [task.ridge(100, 1e-3)?.risk, task.flow(100, 300.0)?.risk];
+        let estimates = Simulation::default().run(task.spectrum(), 0.01, &cases)?;
+        for (found, predicted) in estimates.iter().zip(predicted) {
+            let allowed = 4.0 * found.std_error + 0.005 * found.mean;
+            assert!((found.mean - predicted.total()).abs() < allowed, "{found:?} {predicted:?}");
+        }
+        let drawn = |size| Simulation::drawn_modes(task.spectrum(), &[Case { size, ..cases[0] }]);
+        assert_eq!([100, 1000].map(drawn), [4096, 32_000]);
+    }
+    let finite = PowerLaw::new(1.3, 2.0)?.truncated(900)?;
+    assert_close!(
+        finite.trace_beyond(7.0),
+        (8..=900).map(|k| f64::from(k).powf(-1.3)).sum(),
+        1e-12
+    );
     Ok(())
 }

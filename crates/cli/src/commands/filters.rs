@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use eigenflow::filters::largest_difference;
-use eigenflow::numerics::require_positive;
 use eigenflow::{Filter, Spectrum};
+use eigenflow_numerics::require_positive;
 use eigenflow_plots::number;
 use serde_json::json;
 
@@ -59,7 +59,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     let mut lines = output::aligned(
         ["", "", "half-point", &format!("df over k^(−{alpha})")],
         [("ridge", "λ", ridge, df[0]), ("flow", "t", flow, df[1])].map(row),
-    );
+    )?;
     let [size, place, relative] =
         [(difference.size, 5), (difference.eigenvalue, 6), (difference.eigenvalue / lambda, 6)]
             .map(|(value, digits)| number(value, digits));

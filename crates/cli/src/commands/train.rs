@@ -91,6 +91,6 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     lines.extend(output::aligned(
         ["step", "network train", "flow train", "network test", "flow test"],
         shown.map(row),
-    ));
+    )?);
     Ok(output::lines(lines))
 }

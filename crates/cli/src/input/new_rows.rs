@@ -7,7 +7,8 @@ use anyhow::{Context, Result, ensure};
 use eigenflow::{Column, Inputs, Model};
 use eigenflow_tables::find;
 
-use super::{Reader, Sheet};
+use super::Reader;
+use super::sheet::Sheet;
 
 /// The columns that new rows must have, by name.
 #[derive(Default)]
@@ -122,7 +123,7 @@ impl NewRows<'_> {
                 .with_context(|| path.display().to_string()),
             None => sheet
                 .take_named(names)
-                .with_context(|| format!("the new rows need their {stem} columns")),
+                .with_context(|| format!("in the {stem} columns of the new rows")),
         };
         inputs.features = part(None, "feature", &needs.features)?;
         inputs.covariates = part(self.covariates, "covariate", &needs.covariates)?;

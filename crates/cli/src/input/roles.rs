@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use eigenflow::{Column, Inputs, Missing};
-use eigenflow_tables::{Cells, find, select};
+use eigenflow_tables::{find, select};
 
-use super::{Needs, Reader, Sheet, array_path, is_index};
+use super::sheet::{Sheet, is_index};
+use super::{Needs, Reader};
 use crate::output::notice;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -22,6 +23,7 @@ enum MissingName {
 #[command(next_help_heading = "Columns (lists take names, globs and first:last)")]
 pub struct Roles {
     /// The table: delimited text or .npy, gzipped or not, or - for standard input
+    #[arg(help_heading = None::<&str>)]
     pub table: Option<PathBuf>,
     /// The columns to predict
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
@@ -207,40 +209,7 @@ impl Roles {
     }
 }
 
-impl Sheet {
-    /// Whether a column holds distinct integers under a name like id, eid, sample_id or PassengerId.
-    fn looks_like_id(&self, at: usize) -> bool {
-        let (name, lower) = (&self.names[at], self.names[at].to_lowercase());
-        let is_id_word = |word: &str| {
-            [
-                "id",
-                "eid",
-                "iid",
-                "fid",
-                "uid",
-                "pid",
-                "sid",
-                "idx",
-                "seqn",
-                "userid",
-                "sampleid",
-                "patientid",
-                "subjectid",
-            ]
-            .contains(&word)
-        };
-        let named = lower.split(|letter: char| !letter.is_alphabetic()).any(is_id_word)
-            || name.ends_with("Id")
-            || name.strip_suffix("ID").is_some_and(|stem| stem.ends_with(char::is_lowercase))
-            || ["index", "row", "rownames", "sample", "subject", "participant"]
-                .contains(&lower.as_str());
-        let Some(Cells::Numbers(values)) = &self.cells[at] else { return false };
-        let mut seen = std::collections::HashSet::new();
-        named
-            && values
-                .iter()
-                .filter(|value| !value.is_nan())
-                .all(|value| value.fract() == 0.0 && seen.insert(value.to_bits()))
-            && seen.len() > 1
-    }
+/// The file that an option names, where it may name either columns or an array.
+fn array_path(name: &str) -> Option<PathBuf> {
+    (name.ends_with(".npy") || name.ends_with(".npy.gz")).then(|| name.into())
 }

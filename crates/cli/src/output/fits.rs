@@ -165,7 +165,7 @@ impl Summary<'_> {
             "log10_p_value": analysis.test.log10_p_value,
             "p_value_method": analysis.test.law.name(),
             "reml": reml,
-            "cv": cv.map(|cv| json!({"folds": cv.folds, "value": cv.best.value(), "status": status(cv.best.value()), "mse": cv.best_mse})),
+            "cv": cv.map(|cv| json!({"folds": cv.folds, "value": cv.best.value(), "status": status(cv.best.value()), "mse": cv.best_mse, "cut_short": cv.path.cut_short})),
             "stop": {"rule": analysis.rule.name(), "value": value, "status": status(value), "df": analysis.df, "cv_mse": cv.map(|cv| cv.mse())},
         });
         let coefficients: Map<String, Value> =

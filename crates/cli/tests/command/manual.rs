@@ -35,3 +35,11 @@ fn the_examples_run() {
         );
     }
 }
+
+#[test]
+fn the_readme_shows_what_its_first_fit_prints() {
+    let readme = include_str!("../../../../README.md");
+    let line = readme.lines().find_map(|line| line.split_once("--bin eigenflow -- ")).unwrap().1;
+    let shown = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    assert_eq!(Scratch::new().run(&line.replace("checks/data/", "")).0, shown);
+}

@@ -25,7 +25,7 @@ class LearningCurve:
         kappa, df1, df2: For ridge, the effective penalty and both degrees of freedom.
         monte_carlo_mean, monte_carlo_std_error, monte_carlo_draws: The simulation, if one was
             run. A size of infinite risk has no draws, and infinity for the other two.
-        simulated_modes: The number of modes that were simulated.
+        simulated_modes: The number of modes that were drawn.
         exponent, heuristic_exponent: The s in risk ~ n^-s, where the theory gives one.
     """
 
@@ -111,7 +111,7 @@ def learning_curve(
         draws: Simulate too, with this many draws at each size.
         precision: Simulate too, until each standard error is this share of its mean.
         estimator: A draw is "averaged" over the noise by default, or "plain".
-        simulated_modes: How many modes of a power law to simulate.
+        simulated_modes: Where the power law ends in the simulation alone, by default never.
         seed: Selects the draws.
 
     Raises:

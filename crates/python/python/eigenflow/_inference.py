@@ -92,6 +92,7 @@ class RemlFit(Estimate):
     checkpoint_times: Floats = field(repr=False)
     checkpoint_mse: Floats = field(repr=False)
     _follows_sgd: bool = field(repr=False)
+    _strongest: float = field(repr=False)
 
     def sgd_steps(
         self,
@@ -107,7 +108,8 @@ class RemlFit(Estimate):
         of that, "sum" is `nn.MSELoss(reduction="sum")` and "half-sum" is half of that.
 
         Raises:
-            ValueError: For ridge, a fit with an intercept or covariates, or no finite time.
+            ValueError: For ridge, a fit with an intercept or covariates, no finite time, or a
+                rate at which SGD diverges.
         """
         if not self._follows_sgd:
             raise ValueError(
@@ -117,7 +119,9 @@ class RemlFit(Estimate):
         if time is None and self.status == "unidentifiable":
             raise ValueError("the stopping point is unidentifiable, so there is no step count")
         time = self.time if time is None else time
-        return int(_eigenflow.sgd_steps(time, learning_rate, loss, len(self.fitted)))
+        return int(
+            _eigenflow.sgd_steps(time, learning_rate, loss, len(self.fitted), self._strongest)
+        )
 
 
 def reml(
@@ -174,8 +178,8 @@ def reml(
     }
     record = _eigenflow.reml(question, options)
     estimate, path = record.pop("estimate"), record.pop("path")
-    follows_sgd = record.pop("follows_sgd")
-    return RemlFit(**estimate, **record, path=path and Path(**path), _follows_sgd=follows_sgd)
+    private = {f"_{name}": record.pop(name) for name in ("follows_sgd", "strongest")}
+    return RemlFit(**estimate, **record, **private, path=path and Path(**path))
 
 
 def score_test(

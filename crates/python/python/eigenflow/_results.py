@@ -54,6 +54,7 @@ class Path:
         mse: The mean squared error at each.
         best_value: The filter's own parameter where the error is lowest.
         best_mse: That error.
+        cut_short: Whether the Lanczos solver's search ended before it had passed a minimum.
     """
 
     folds: int
@@ -61,3 +62,4 @@ class Path:
     mse: Floats
     best_value: float
     best_mse: float
+    cut_short: bool

@@ -44,11 +44,13 @@ pub fn residuals(
 }
 
 /// The converged part of the path, once it reaches `time` and settles where the minimum is.
+/// On the `last_call` it need not settle.
 pub fn path(
     folds: &[Run],
     family: Family,
     time: f64,
     mean_eigenvalue: f64,
+    last_call: bool,
 ) -> Result<Option<Path>, Error> {
     // Points of the path, at 0.3 in ln t: a minimum is passed once the time has tripled.
     const BEYOND: usize = 4;
@@ -86,8 +88,9 @@ pub fn path(
             || times[length - 1] * mean_eigenvalue >= 1.0
                 && (earlier - last).abs() <= PLATEAU * last
     };
-    Ok(if complete || settled {
-        Some(Path { times, errors, untrained: error(family.at_time(0.0)?) })
+    let cut_short = !(complete || settled);
+    Ok(if !cut_short || far_enough && last_call {
+        Some(Path { times, errors, untrained: error(family.at_time(0.0)?), cut_short })
     } else {
         None
     })

@@ -33,13 +33,23 @@ pub struct LanczosOptions {
     pub folds: usize,
     /// The passes over the kernel after which an unconverged answer becomes an error.
     pub most_passes: usize,
+    /// The passes after which cross-validation stops looking for a minimum, and takes the path as far
+    /// as it has converged. The error on noiseless data can fall for ever. The fit at the end of
+    /// that path takes about half as many passes again.
+    pub search_passes: usize,
     /// Hears of each pass.
     pub progress: Progress,
 }
 
 impl Default for LanczosOptions {
     fn default() -> Self {
-        Self { seed: 0, folds: 10, most_passes: 1500, progress: Progress::default() }
+        Self {
+            seed: 0,
+            folds: 10,
+            most_passes: 1500,
+            search_passes: 600,
+            progress: Progress::default(),
+        }
     }
 }
 
@@ -322,7 +332,10 @@ impl Solver for Lanczos<'_> {
         }
         self.start_folds()?;
         let mean = self.outline()?.mean();
-        self.until(|solver| folds::path(&solver.folds, family, time, mean))
+        self.until(|solver| {
+            let last_call = solver.passes >= solver.options.search_passes;
+            folds::path(&solver.folds, family, time, mean, last_call)
+        })
     }
 
     fn left_out_residuals(&mut self, filter: Filter) -> Result<DVector<f64>, Error> {

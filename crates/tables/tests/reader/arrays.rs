@@ -20,7 +20,7 @@ fn types_and_orders_read_alike() {
     ] {
         assert!(table(&file).unwrap().is_array());
         assert_eq!(shown(table(&file)), "x1=[1.0, 4.0] x2=[2.0, 5.0] x3=[3.0, 6.0]");
-        assert_eq!(matrix(&file).unwrap().values, [1.0, 4.0, 2.0, 5.0, 3.0, 6.0]);
+        assert_eq!(rows_of(&matrix(&file).unwrap()), [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
     }
     assert_eq!(shown(table(npy("|b1", "False", "(2,)", [1, 0]))), "x1=[1.0, 0.0]");
 }
@@ -31,7 +31,9 @@ fn arrays_of_several_blocks_keep_their_places() {
         let data = (0..rows * columns).flat_map(u32::to_le_bytes);
         let file = npy("<u4", "False", &format!("({rows}, {columns})"), data);
         let column = |at| (0..rows).map(move |row| f64::from(row * columns + at));
-        assert!(matrix(&file).unwrap().values.into_iter().eq((0..columns).flat_map(column)));
+        assert!(
+            rows_of(&matrix(&file).unwrap()).into_iter().eq((0..rows * columns).map(f64::from))
+        );
         assert!(table(&file).unwrap().columns[77].cells == Cells::Numbers(column(77).collect()));
     }
 }

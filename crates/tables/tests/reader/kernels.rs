@@ -20,15 +20,16 @@ fn headers_and_row_labels_are_told_from_numbers() {
         ("\"\";\"a\";\"b\"\n\"a\";1;0,5\n\"b\";0,25;2\n", "a b", "a b"),
     ] {
         let read = matrix(text).unwrap_or_else(|error| panic!("{text:?}: {error}"));
-        assert_eq!((read.rows, read.values), (2, vec![1.0, 0.25, 0.5, 2.0]), "{text:?}");
+        assert_eq!((read.rows, rows_of(&read)), (2, vec![1.0, 0.5, 0.25, 2.0]), "{text:?}");
         assert_eq!(read.row_labels.unwrap_or_default().join(" "), rows, "{text:?}");
         assert_eq!(read.column_labels.unwrap_or_default().join(" "), columns, "{text:?}");
     }
 }
 
 #[test]
-fn a_cross_kernel_is_column_major() {
-    assert_eq!(matrix("1,2,3\n4,5,6\n").unwrap().values, [1.0, 4.0, 2.0, 5.0, 3.0, 6.0]);
+fn a_cross_kernel_keeps_its_shape() {
+    let read = matrix("1,2,3\n4,5,6\n").unwrap();
+    assert_eq!((read.rows, rows_of(&read)), (2, vec![1.0, 2.0, 3.0, 4.0, 5.0, 6.0]));
 }
 
 #[test]

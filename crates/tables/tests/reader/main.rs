@@ -29,6 +29,13 @@ fn matrix(bytes: impl AsRef<[u8]>) -> Result<Matrix, Error> {
     read_matrix(saved(bytes).path(), &Dialect::default())
 }
 
+/// The entries one row after another, whatever order the file had.
+fn rows_of(matrix: &Matrix) -> Vec<f64> {
+    let Matrix { rows, columns, values, by_rows, .. } = matrix;
+    let position = |at: usize| if *by_rows { at } else { at % columns * rows + at / columns };
+    (0..values.len()).map(|at| values[position(at)]).collect()
+}
+
 fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(bytes.as_ref()).unwrap();

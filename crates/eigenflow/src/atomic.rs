@@ -1,0 +1,25 @@
+use std::io::Write;
+use std::path::Path;
+
+use atomic_write_file::AtomicWriteFile;
+
+use crate::Error;
+
+/// Replaces the file at `path` in one step, so that a crash or a full disk leaves an earlier one whole.
+///
+/// A symbolic link is followed, and an earlier file's permissions are kept. A device or a pipe is
+/// simply written to.
+///
+/// # Errors
+/// [`Error::Io`].
+pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<(), Error> {
+    let write = || {
+        if path.exists() && !path.is_file() {
+            return std::fs::write(path, contents);
+        }
+        let mut file = AtomicWriteFile::open(path.canonicalize().as_deref().unwrap_or(path))?;
+        file.write_all(contents)?;
+        file.commit()
+    };
+    write().map_err(|cause| Error::Io { path: path.into(), cause })
+}
