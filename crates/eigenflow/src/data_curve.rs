@@ -1,11 +1,11 @@
 //! The learning curve of a data set.
 
 use eigenflow_de::{Sample, SamplePoint};
-use eigenflow_filters::Family;
+use eigenflow_filters::{Decomposition, Family};
 use eigenflow_reml::Solver;
 
-use crate::regression::Prepared;
-use crate::{Column, Error, Inputs, Regression, Usage};
+use crate::regression::Group;
+use crate::{Column, Error, Inputs, Problem, Regression, Usage};
 
 /// The result of [`Regression::learning_curve`].
 #[derive(Clone, Debug, PartialEq)]
@@ -33,12 +33,13 @@ impl Regression {
         sizes: Option<&[usize]>,
         lambda: Option<f64>,
     ) -> Result<DataCurve, Error> {
-        let curve = |Prepared { problem, response, usage, .. }: Prepared<'_, '_>| {
+        let curve = |problem: &mut Problem<'_>, mut group: Group| {
+            let (usage, response) = (group.members.remove(0).1, group.responses.remove(0));
             let rows = usage.rows.len();
             if let Some(&size) = sizes.unwrap_or_default().iter().find(|&&size| size > rows) {
                 return Err(eigenflow_de::Error::BeyondSample { size, rows }.into());
             }
-            let mut problem = problem.decompose(response)?;
+            let mut problem = Decomposition::in_basis(problem.decompose()?, response)?;
             if problem.losses().total() == 0.0 {
                 return Err(eigenflow_reml::Error::ConstantResponse.into());
             }
@@ -59,8 +60,8 @@ impl Regression {
                 .iter()
                 .map(|&size| sample.point(size, lambda))
                 .collect::<Result<_, _>>()?;
-            Ok(DataCurve { points, local_exponent: sample.local_exponent(lambda)?, usage })
+            Ok(vec![DataCurve { points, local_exponent: sample.local_exponent(lambda)?, usage }])
         };
-        Ok(self.each_target(inputs, std::slice::from_ref(target), &curve)?.remove(0))
+        Ok(self.each_group(inputs, std::slice::from_ref(target), curve)?.remove(0))
     }
 }

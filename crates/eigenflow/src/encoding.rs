@@ -127,12 +127,8 @@ fn least_groups(rows: usize) -> usize {
 }
 
 impl Encoding {
-    /// Learns from these `rows`, and returns the names of the columns left out too.
-    pub fn learn(
-        columns: &[Column<'_>],
-        rows: &[usize],
-        scaling: Scaling,
-    ) -> Result<(Self, Vec<String>), Error> {
+    /// Learns from these `rows`, and leaves out the columns that are constant on them.
+    pub fn learn(columns: &[Column<'_>], rows: &[usize], scaling: Scaling) -> Result<Self, Error> {
         let learn_group = |group: &[Column<'_>]| {
             let mut sums = [Sums::default(); GROUP];
             for block in rows.chunks(BLOCK) {
@@ -149,14 +145,11 @@ impl Encoding {
             .with_min_len(least_groups(rows.len()))
             .flat_map_iter(learn_group)
             .collect();
-        let (mut used, mut constant) = (Vec::new(), Vec::new());
+        let mut used = Vec::new();
         for (column, rule) in columns.iter().zip(rules) {
-            match rule? {
-                Some(rule) => used.push((column.name.clone(), rule)),
-                None => constant.push(column.name.clone()),
-            }
+            used.extend(rule?.map(|rule| (column.name.clone(), rule)));
         }
-        Ok((Self(used), constant))
+        Ok(Self(used))
     }
 
     /// The number of matrix columns.

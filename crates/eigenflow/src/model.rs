@@ -33,18 +33,12 @@ pub struct Model {
 }
 
 impl Model {
-    pub(crate) fn new(target: String, preprocessing: Preprocessing, predictor: Predictor) -> Self {
-        Self {
-            target,
-            preprocessing,
-            predictor,
-            weights: DVector::zeros(0),
-            unpenalized: DVector::zeros(0),
-            residuals: Vec::new(),
-        }
-    }
-
-    pub(crate) fn completed(self, analysis: &Analysis) -> Self {
+    pub(crate) fn new(
+        target: String,
+        preprocessing: Preprocessing,
+        predictor: Predictor,
+        analysis: &Analysis,
+    ) -> Self {
         let mut residuals: Vec<f64> = analysis
             .cv
             .iter()
@@ -53,10 +47,12 @@ impl Model {
             .collect();
         residuals.sort_unstable_by(f64::total_cmp);
         Self {
+            target,
+            preprocessing,
+            predictor,
             weights: analysis.fit.weights.clone(),
             unpenalized: analysis.fit.unpenalized.clone(),
             residuals,
-            ..self
         }
     }
 

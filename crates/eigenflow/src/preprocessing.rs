@@ -1,8 +1,10 @@
+use std::collections::HashSet;
+
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
 use crate::encoding::{Encoding, Scaling};
-use crate::{Error, Inputs, Substitution};
+use crate::{Error, Inputs, Substitution, Usage};
 
 /// All that is learned from the training rows before any fitting.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,33 +26,27 @@ pub(crate) struct Design {
 }
 
 impl Preprocessing {
-    /// Also returns the names of the constant features.
     pub fn learn(
         inputs: &Inputs<'_>,
         rows: &[usize],
         scaling: Scaling,
         intercept: bool,
-    ) -> Result<(Self, Vec<String>), Error> {
-        let (features, constant) = Encoding::learn(&inputs.features, rows, scaling)?;
+    ) -> Result<Self, Error> {
+        let features = Encoding::learn(&inputs.features, rows, scaling)?;
         if features.width() == 0 && inputs.gram.is_none() {
             return Err(Error::NoFeatures);
         }
         // An offset of text is refused here, before it could become indicators.
         inputs.offset.iter().try_for_each(|offset| offset.gather(0..0).map(drop))?;
-        let as_given = |columns| {
-            Encoding::learn(columns, rows, Scaling::Raw { drop_constant: false })
-                .map(|(encoding, _)| encoding)
-        };
-        Ok((
-            Self {
-                given: inputs.features.iter().map(|column| column.name.clone()).collect(),
-                features,
-                covariates: as_given(&inputs.covariates)?,
-                offset: as_given(inputs.offset.as_slice())?,
-                intercept,
-            },
-            constant,
-        ))
+        let as_given =
+            |columns| Encoding::learn(columns, rows, Scaling::Raw { drop_constant: false });
+        Ok(Self {
+            given: inputs.features.iter().map(|column| column.name.clone()).collect(),
+            features,
+            covariates: as_given(&inputs.covariates)?,
+            offset: as_given(inputs.offset.as_slice())?,
+            intercept,
+        })
     }
 
     pub fn apply(&self, inputs: &Inputs<'_>, rows: &[usize]) -> Result<Design, Error> {
@@ -63,6 +59,14 @@ impl Preprocessing {
             offset: offset.column_iter().next().map(|offset| offset.into_owned()),
             substitutions: [in_features, in_covariates, in_offset].concat(),
         })
+    }
+
+    /// Records in `usage` which columns were left out and which were encoded.
+    pub fn describe(&self, usage: &mut Usage) {
+        let used: HashSet<&str> = self.features.sources().map(|(name, _)| name).collect();
+        usage.constant =
+            self.given.iter().filter(|name| !used.contains(name.as_str())).cloned().collect();
+        usage.categorical = self.categorical();
     }
 
     pub fn categorical(&self) -> Vec<(String, usize)> {

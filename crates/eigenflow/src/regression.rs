@@ -2,14 +2,16 @@ use std::sync::Arc;
 
 use eigenflow_filters::Response;
 use eigenflow_kernels::{Kernel, Points};
+use eigenflow_numerics::Span;
 use eigenflow_reml::{Analysis, Plan};
 use nalgebra::DVector;
+use rayon::prelude::*;
 
 use crate::encoding::Scaling;
 use crate::model::Predictor;
-use crate::preprocessing::Preprocessing;
-use crate::rows::gaps;
-use crate::{Column, Error, Inputs, Missing, Model, Problem, Solving, Usage, gram};
+use crate::preprocessing::{Design, Preprocessing};
+use crate::rows::named;
+use crate::{Column, Error, Inputs, Missing, Model, Problem, Solving, Usage};
 
 /// The kernel to make from the features.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -70,13 +72,13 @@ pub struct Fitted {
     pub usage: Usage,
 }
 
-/// One target, made ready for a solver.
-pub(crate) struct Prepared<'a, 'b> {
-    pub problem: &'a mut Problem<'b>,
-    pub response: Response,
-    pub usage: Usage,
-    /// The model, but for its weights.
-    pub model: Model,
+/// The targets that use the same rows, made ready for a solver.
+pub(crate) struct Group {
+    /// Each one's position among all the targets, and how it uses the table.
+    pub members: Vec<(usize, Usage)>,
+    pub responses: Vec<Response>,
+    preprocessing: Preprocessing,
+    predictor: Predictor,
 }
 
 impl Regression {
@@ -102,17 +104,27 @@ impl Regression {
         inputs: Inputs<'_>,
         targets: &[Column<'_>],
     ) -> Result<Vec<Fitted>, Error> {
-        self.each_target(inputs, targets, &|Prepared { problem, response, usage, model }| {
-            let analysis = problem.analyze(response, &self.plan)?;
-            Ok(Fitted { model: model.completed(&analysis), analysis, usage })
+        self.each_group(inputs, targets, |problem, group| {
+            let mut analyses = Vec::new();
+            problem
+                .analyze_each(&group.responses, &self.plan, &mut analyses)
+                .map_err(|cause| named(targets, group.members[analyses.len()].0, cause))?;
+            let complete = |((at, usage), analysis): ((usize, Usage), Analysis)| {
+                let (target, preprocessing) =
+                    (targets[at].name.clone(), group.preprocessing.clone());
+                let model = Model::new(target, preprocessing, group.predictor.clone(), &analysis);
+                Fitted { model, analysis, usage }
+            };
+            Ok(group.members.into_par_iter().zip(analyses).map(complete).collect())
         })
     }
 
-    pub(crate) fn each_target<T>(
+    /// Runs `task` on each group of targets that use the same rows, and orders its results by target.
+    pub(crate) fn each_group<T>(
         &self,
         mut inputs: Inputs<'_>,
         targets: &[Column<'_>],
-        task: &dyn Fn(Prepared<'_, '_>) -> Result<T, Error>,
+        task: impl Fn(&mut Problem<'_>, Group) -> Result<Vec<T>, Error>,
     ) -> Result<Vec<T>, Error> {
         if inputs.gram.is_some()
             && (!inputs.features.is_empty() || self.kernel != KernelChoice::Linear)
@@ -121,76 +133,60 @@ impl Regression {
                 "a supplied kernel takes the place of the features and of the choice of kernel",
             ));
         }
-        let named = |target: &Column<'_>, cause: Error| match targets.len() {
-            1 => cause,
-            _ => Error::Target { target: target.name.clone(), cause: cause.into() },
-        };
         let total = inputs.rows(targets)?;
-        gram::index(inputs.ids.as_deref().unwrap_or_default())?;
-        let gaps = gaps(&inputs, total);
-        let mut waiting = Vec::new();
-        for (at, target) in targets.iter().enumerate() {
-            waiting.push((
-                at,
-                Usage::select(&inputs, &gaps, target, self.missing)
-                    .map_err(|cause| named(target, cause))?,
-            ));
-        }
-
+        let mut waiting: Vec<_> =
+            Usage::of_each(&inputs, targets, self.missing)?.into_iter().enumerate().collect();
         let mut results = Vec::new();
         while let Some(rows) = waiting.first().map(|(_, usage)| usage.rows.clone()) {
-            let group: Vec<_> = waiting.extract_if(.., |(_, usage)| usage.rows == rows).collect();
-            let (preprocessing, constant) =
+            let mut members: Vec<_> =
+                waiting.extract_if(.., |(_, usage)| usage.rows == rows).collect();
+            let preprocessing =
                 Preprocessing::learn(&inputs, &rows, self.scaling(), self.intercept)?;
-            let design = preprocessing.apply(&inputs, &rows)?;
+            members.iter_mut().for_each(|(_, usage)| preprocessing.describe(usage));
+            let Design { features, unpenalized, offset, .. } =
+                preprocessing.apply(&inputs, &rows)?;
             if waiting.is_empty() {
                 inputs.features.clear();
             }
-            let (span, matrix) = (eigenflow_numerics::Span::new(&design.unpenalized)?, &mut None);
+            let span = Span::new(&unpenalized)?;
             if span.directions() == 0 {
                 return Err(Error::TooFewRows {
                     rows: rows.len(),
-                    needed: design.unpenalized.ncols() + 1,
+                    needed: unpenalized.ncols() + 1,
                 });
             }
-            let (mut problem, predictor) =
-                match (&inputs.gram, self.function(design.features.ncols())?) {
-                    (Some(gram), _) => {
-                        let (kernel, placement) =
-                            gram.training(inputs.ids.as_deref(), total, &rows)?;
-                        (
-                            Problem::of_kernel(matrix.insert(kernel), span, &self.solving),
-                            Predictor::Supplied(placement),
-                        )
-                    }
-                    (None, None) => (
-                        Problem::of_features(design.features, span, &self.solving),
-                        Predictor::Linear,
-                    ),
-                    (None, Some(kernel)) => {
-                        let points = Arc::new(Points::new(design.features)?);
-                        let formed = matrix.insert(kernel.matrix(&points, &self.solving.progress)?);
-                        (
-                            Problem::of_kernel(formed, span, &self.solving),
-                            Predictor::Kernel(kernel, points),
-                        )
-                    }
-                };
-            problem.responses = group.len();
-            for (at, usage) in group {
-                let target = &targets[at];
-                let usage = Usage {
-                    constant: constant.clone(),
-                    categorical: preprocessing.categorical(),
-                    ..usage
-                };
-                let model =
-                    Model::new(target.name.clone(), preprocessing.clone(), predictor.clone());
-                let result = response(target, &rows, design.offset.clone()).and_then(|response| {
-                    task(Prepared { problem: &mut problem, response, usage, model })
-                });
-                results.push((at, result.map_err(|cause| named(target, cause))?));
-            }
+            drop(unpenalized);
+            let response = |&(at, _): &(usize, Usage)| {
+                response(&targets[at], &rows, offset.clone())
+                    .map_err(|cause| named(targets, at, cause))
+            };
+            let responses = members.iter().map(response).collect::<Result<_, _>>()?;
+
+            let matrix;
+            let (mut problem, predictor) = match (&inputs.gram, self.function(features.ncols())?) {
+                (Some(gram), _) => {
+                    let placement;
+                    (matrix, placement) = gram.training(inputs.ids.as_deref(), total, &rows)?;
+                    (
+                        Problem::of_kernel(&matrix, span, &self.solving),
+                        Predictor::Supplied(placement),
+                    )
+                }
+                (None, None) => {
+                    (Problem::of_features(features, span, &self.solving), Predictor::Linear)
+                }
+                (None, Some(kernel)) => {
+                    let points = Arc::new(Points::new(features)?);
+                    matrix = kernel.matrix(&points, &self.solving.progress)?;
+                    (
+                        Problem::of_kernel(&matrix, span, &self.solving),
+                        Predictor::Kernel(kernel, points),
+                    )
+                }
+            };
+            let positions: Vec<usize> = members.iter().map(|&(at, _)| at).collect();
+            let group = Group { members, responses, preprocessing, predictor };
+            results.extend(positions.into_iter().zip(task(&mut problem, group)?));
         }
         results.sort_by_key(|&(at, _)| at);
         Ok(results.into_iter().map(|(_, result)| result).collect())

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::data::Values;
-use crate::{Column, Error, Inputs};
+use crate::{Column, Error, Inputs, gram};
 
 /// What to do with a row that lacks a feature, a covariate or the offset.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,7 +33,7 @@ pub struct Usage {
 }
 
 /// The number of missing input cells in each row.
-pub(crate) fn gaps(inputs: &Inputs<'_>, rows: usize) -> Vec<usize> {
+fn gaps(inputs: &Inputs<'_>, rows: usize) -> Vec<usize> {
     const BLOCK: usize = 256;
     let mut gaps = vec![0; rows];
     let least_blocks = (100_000 / (BLOCK * inputs.features.len().max(1))).max(1);
@@ -57,9 +57,31 @@ pub(crate) fn gaps(inputs: &Inputs<'_>, rows: usize) -> Vec<usize> {
     gaps
 }
 
+/// Among several `targets`, a failure names the one `at` which it happened.
+pub(crate) fn named(targets: &[Column<'_>], at: usize, cause: Error) -> Error {
+    match targets.len() {
+        1 => cause,
+        _ => Error::Target { target: targets[at].name.clone(), cause: cause.into() },
+    }
+}
+
 impl Usage {
+    /// Selects the rows for each of the `targets`, and refuses ids that repeat.
+    pub(crate) fn of_each(
+        inputs: &Inputs<'_>,
+        targets: &[Column<'_>],
+        missing: Missing,
+    ) -> Result<Vec<Self>, Error> {
+        let gaps = gaps(inputs, inputs.rows(targets)?);
+        gram::index(inputs.ids.as_deref().unwrap_or_default())?;
+        let select = |(at, target)| {
+            Self::select(inputs, &gaps, target, missing).map_err(|cause| named(targets, at, cause))
+        };
+        targets.iter().enumerate().map(select).collect()
+    }
+
     /// Selects the rows for `target`, given the [`gaps`] in the inputs.
-    pub(crate) fn select(
+    fn select(
         inputs: &Inputs<'_>,
         gaps: &[usize],
         target: &Column<'_>,

@@ -6,7 +6,9 @@ use eigenflow_filters::{Decomposition, Eigenbasis, Family, Response};
 use eigenflow_numerics::Error::NotConverged;
 use eigenflow_numerics::dense::{times, transposed};
 use eigenflow_numerics::{FeatureOperator, Operator, Progress, Span};
-use eigenflow_reml::{Analysis, Lanczos, LanczosOptions, Plan, Solver, Stop, analyze};
+use eigenflow_reml::{
+    Analysis, Lanczos, LanczosOptions, Plan, Solver, Stop, analyze, analyze_each,
+};
 use nalgebra::DMatrix;
 
 use crate::Error;
@@ -20,6 +22,8 @@ const DENSE_FEATURES: usize = 2000;
 const SIZE_UNIT: usize = 200;
 /// Noisy data needs fewer passes than this.
 const LEAST_PASSES: usize = 45;
+/// Responses that the dense solver takes together. More would share little more.
+const BATCH: usize = 32;
 
 /// Which solver to use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,19 +61,17 @@ pub struct Problem<'a> {
     source: Source<'a>,
     span: Span,
     solving: &'a Solving,
-    /// How many responses are to come.
-    pub(crate) responses: usize,
 }
 
 impl<'a> Problem<'a> {
     /// The problem of any kernel, whether a matrix or a caller's own products.
     pub fn of_kernel(kernel: &'a dyn Operator, span: Span, solving: &'a Solving) -> Self {
-        Self { source: Source::Kernel(kernel), span, solving, responses: 1 }
+        Self { source: Source::Kernel(kernel), span, solving }
     }
 
     /// The problem of the linear kernel. Its fits carry coefficients for the features.
     pub(crate) fn of_features(features: DMatrix<f64>, span: Span, solving: &'a Solving) -> Self {
-        Self { source: Source::Features(features), span, solving, responses: 1 }
+        Self { source: Source::Features(features), span, solving }
     }
 
     /// Runs [`analyze`] on the solver that suits.
@@ -77,17 +79,42 @@ impl<'a> Problem<'a> {
     /// # Errors
     /// Those of the analysis and of the solver.
     pub fn analyze(&mut self, response: Response, plan: &Plan) -> Result<Analysis, Error> {
-        let endless = plan.stop == Stop::At(f64::INFINITY);
-        let task = |solver: Lanczos<'_>| analyze(&mut solver.prepared_for(plan)?, plan);
-        let Some(mut analysis) =
-            self.by_lanczos(&response, plan.family == Family::Flow && !endless, task)?
-        else {
-            return Ok(analyze(&mut self.decompose(response)?, plan)?);
-        };
-        if let Source::Features(features) = &self.source {
-            analysis.fit.weights = times(transposed(features), &analysis.fit.weights);
+        let mut done = Vec::new();
+        self.analyze_each(&[response], plan, &mut done)?;
+        Ok(done.remove(0))
+    }
+
+    /// Adds the analysis of each response to `done`, whose length after an error thus says which one failed.
+    pub(crate) fn analyze_each(
+        &mut self,
+        responses: &[Response],
+        plan: &Plan,
+        done: &mut Vec<Analysis>,
+    ) -> Result<(), Error> {
+        let suited = plan.family == Family::Flow && plan.stop != Stop::At(f64::INFINITY);
+        while let Some(response) = responses.get(done.len()) {
+            let task = |solver: Lanczos<'_>| analyze(&mut solver.prepared_for(plan)?, plan);
+            let Some(mut analysis) = self.by_lanczos(response, responses.len(), suited, task)?
+            else {
+                break;
+            };
+            if let Source::Features(features) = &self.source {
+                analysis.fit.weights = times(transposed(features), &analysis.fit.weights);
+            }
+            done.push(analysis);
         }
-        Ok(analysis)
+        for batch in responses[done.len()..].chunks(BATCH) {
+            let basis = self.decompose()?;
+            self.solving.progress.report(
+                "fitting the targets",
+                done.len(),
+                Some(responses.len()),
+            )?;
+            for analysis in analyze_each(&basis, batch, plan) {
+                done.push(analysis?);
+            }
+        }
+        Ok(())
     }
 
     /// Runs any `task` on the solver that suits this `family`, doing only the work that it asks for.
@@ -100,17 +127,20 @@ impl<'a> Problem<'a> {
         family: Family,
         task: &dyn Fn(&mut dyn Solver) -> Result<T, eigenflow_reml::Error>,
     ) -> Result<T, Error> {
-        match self.by_lanczos(&response, family == Family::Flow, |mut solver| task(&mut solver))? {
+        match self
+            .by_lanczos(&response, 1, family == Family::Flow, |mut solver| task(&mut solver))?
+        {
             Some(result) => Ok(result),
-            None => Ok(task(&mut self.decompose(response)?)?),
+            None => Ok(task(&mut Decomposition::in_basis(self.decompose()?, response)?)?),
         }
     }
 
-    /// Runs `task` on the Lanczos solver, unless the dense one is to have it. `suited` says whether
-    /// the filter is one for which the Lanczos solver can be the cheaper.
+    /// Runs `task` on the Lanczos solver, unless the dense one is the choice for this many
+    /// `responses`. `suited` says whether the filter is one for which it need not be.
     fn by_lanczos<T>(
         &self,
         response: &Response,
+        responses: usize,
         suited: bool,
         task: impl FnOnce(Lanczos<'_>) -> Result<T, eigenflow_reml::Error>,
     ) -> Result<Option<T>, Error> {
@@ -124,8 +154,7 @@ impl<'a> Problem<'a> {
         let Solving { solver: choice, seed, progress } = self.solving.clone();
         let mut options = LanczosOptions { seed, progress, ..LanczosOptions::default() };
         let automatic = choice == SolverChoice::Auto;
-        let shared =
-            || size <= SIZE_UNIT * self.responses && Eigenbasis::require_room(size).is_ok();
+        let shared = || size <= SIZE_UNIT * responses && Eigenbasis::require_room(size).is_ok();
         if choice == SolverChoice::Dense || automatic && (!suited || size <= most_dense || shared())
         {
             return Ok(None);
@@ -140,8 +169,8 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// The dense solver, whatever the size.
-    pub(crate) fn decompose(&mut self, response: Response) -> Result<Decomposition, Error> {
+    /// The decomposition, made once, whatever the size.
+    pub(crate) fn decompose(&mut self) -> Result<Arc<Eigenbasis>, Error> {
         let (span, progress) = (self.span.clone(), &self.solving.progress);
         let basis = match &mut self.source {
             Source::Kernel(kernel) => {
@@ -153,6 +182,6 @@ impl<'a> Problem<'a> {
             Source::Decomposed(basis) => basis.clone(),
         };
         self.source = Source::Decomposed(basis.clone());
-        Ok(Decomposition::in_basis(basis, response)?)
+        Ok(basis)
     }
 }

@@ -10,8 +10,7 @@ use nalgebra::{DMatrix, DVector};
 use crate::encoding::Scaling;
 use crate::model::Predictor;
 use crate::preprocessing::Preprocessing;
-use crate::rows::gaps;
-use crate::{Column, Error, Fitted, Inputs, Missing, Model, Predictions, Usage, gram};
+use crate::{Column, Error, Fitted, Inputs, Missing, Model, Predictions, Usage};
 
 const MOST_STEPS: f64 = 1e6;
 /// A stable descent never lets the loss grow to this multiple of where it began.
@@ -116,15 +115,10 @@ impl Training {
                 "a network takes features only: no covariates, offset or supplied kernel",
             ));
         }
-        gram::index(inputs.ids.as_deref().unwrap_or_default())?;
-        let usage = Usage::select(
-            inputs,
-            &gaps(inputs, inputs.rows(std::slice::from_ref(target))?),
-            target,
-            self.missing,
-        )?;
-        let (preprocessing, constant) =
-            Preprocessing::learn(inputs, &usage.rows, Scaling::Standard, false)?;
+        let mut usage =
+            Usage::of_each(inputs, std::slice::from_ref(target), self.missing)?.remove(0);
+        let preprocessing = Preprocessing::learn(inputs, &usage.rows, Scaling::Standard, false)?;
+        preprocessing.describe(&mut usage);
         let features = preprocessing.apply(inputs, &usage.rows)?.features;
         let response = Response::new(target.gather(usage.rows.iter().copied())?)?;
         let values = response.values().clone();
@@ -211,13 +205,12 @@ impl Training {
         }
 
         let (network, departure) = chosen_state;
-        let usage = Usage { constant, categorical: preprocessing.categorical(), ..usage };
         let model = Model::new(
             target.name.clone(),
             preprocessing,
             Predictor::Network(network, mean, deviation),
-        )
-        .completed(&analysis);
+            &analysis,
+        );
         Ok(Trained { fitted: Fitted { model, analysis, usage }, curves, departure })
     }
 }

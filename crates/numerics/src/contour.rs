@@ -12,8 +12,8 @@ use num_complex::Complex64;
 /// The points of a contour in the upper half-plane, from the real axis outwards.
 pub struct Contour {
     points: Vec<Complex64>,
-    /// The step along the contour at each point.
-    steps: Vec<Complex64>,
+    /// The weight of each point at the time 0.
+    factors: Vec<Complex64>,
 }
 
 impl Contour {
@@ -47,11 +47,11 @@ impl Contour {
         step: f64,
         curve: impl Fn(f64) -> (Complex64, Complex64),
     ) -> Self {
-        let (points, steps) = (0..count)
+        let (points, factors) = (0..count)
             .map(|index| curve((index as f64 + 0.5) * step))
-            .map(|(point, slope)| (point, slope * step))
+            .map(|(point, slope)| (point, (slope * step).fdiv(point) / Complex64::new(0.0, PI)))
             .unzip();
-        Self { points, steps }
+        Self { points, factors }
     }
 
     /// Where F is needed.
@@ -61,9 +61,11 @@ impl Contour {
 
     /// The weight of each point at `time`.
     pub fn weights(&self, time: f64) -> Vec<Complex64> {
-        let weight = |(point, step): (&Complex64, &Complex64)| {
-            (point * time).exp() * step.fdiv(*point) / Complex64::new(0.0, PI)
+        // e^(−40) is below round-off, and a sine that far out along the arm is slow.
+        let weight = |(point, factor): (&Complex64, &Complex64)| match point * time {
+            exponent if exponent.re < -40.0 => Complex64::ZERO,
+            exponent => exponent.exp() * factor,
         };
-        self.points.iter().zip(&self.steps).map(weight).collect()
+        self.points.iter().zip(&self.factors).map(weight).collect()
     }
 }

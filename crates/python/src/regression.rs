@@ -1,6 +1,6 @@
 //! Fitting and predicting, for the scikit-learn estimator.
 
-use eigenflow::{Fitted, KernelChoice, Model};
+use eigenflow::{Column, Fitted, Inputs, KernelChoice, Model};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
@@ -8,6 +8,13 @@ use crate::arrays::{Array, Block, Rows, columns};
 use crate::options::Options;
 use crate::records::{EstimateRecord, PathRecord, TestRecord, UsageRecord};
 use crate::{refusal, worker};
+
+/// The rows of `inputs`, and their columns together with the `targets`.
+fn shape(inputs: &Inputs<'_>, targets: usize) -> (usize, usize) {
+    let rows =
+        inputs.features.first().map(Column::rows).or(inputs.gram.as_ref().map(|gram| gram.rows));
+    (rows.unwrap_or(0), inputs.features.len() + inputs.covariates.len() + targets)
+}
 
 /// One fitted model for each target.
 #[pyclass(frozen, module = "eigenflow._eigenflow")]
@@ -30,9 +37,9 @@ impl Models {
 
     fn predict(&self, py: Python<'_>, rows: Rows<'_>) -> PyResult<Vec<Predicted>> {
         let inputs = rows.inputs()?;
-        worker::run(py, |caller| {
+        worker::run_on_table(py, shape(&inputs, self.0.len()), |progress| {
             let predict = |model: &Model| {
-                let predictions = model.predict_watched(&inputs, &caller.progress)?;
+                let predictions = model.predict_watched(&inputs, progress)?;
                 let notes = predictions.substitutions.into_iter();
                 Ok((
                     predictions.values.as_slice().into(),
@@ -92,8 +99,8 @@ pub fn fit(
 ) -> PyResult<(Models, Vec<FitRecord>)> {
     let (mut regression, inputs, targets) =
         (options.regression()?, rows.inputs()?, columns(&targets)?);
-    worker::run(py, |caller| {
-        regression.solving.progress = caller.progress.clone();
+    worker::run_on_table(py, shape(&inputs, targets.len()), |progress| {
+        regression.solving.progress = progress.clone();
         let fits = regression.fit_each(inputs, &targets)?.into_iter();
         let (models, records) = fits.map(|fitted| split(fitted, regression.kernel)).unzip();
         Ok((Models(models), records))

@@ -60,6 +60,27 @@ fn serve(errands: Receiver<Errand>) -> PyResult<()> {
     }
 }
 
+/// [`run`] for a job on a table of this `shape`. A small one stays on the calling thread: starting
+/// another would take a good part of its time, and it ends before anyone could interrupt it.
+pub fn run_on_table<T: Send>(
+    py: Python<'_>,
+    (rows, columns): (usize, usize),
+    job: impl FnOnce(&Progress) -> Result<T, Error> + Send,
+) -> PyResult<T> {
+    if rows > 256 || columns > 1000 {
+        return run(py, |caller| job(&caller.progress));
+    }
+    let pool = pool_after_fork()?;
+    py.detach(|| within(&pool, || job(&Progress::default()))).map_err(refusal)
+}
+
+fn within<T: Send>(pool: &Option<ThreadPool>, work: impl FnOnce() -> T + Send) -> T {
+    match pool {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
+
 /// Runs `job` to its end, or until Ctrl-C or a callback raises an exception.
 pub fn run<T: Send>(
     py: Python<'_>,
@@ -77,10 +98,7 @@ pub fn run<T: Send>(
         let (errands, inbox) = mpsc::channel();
         let work = || result = job(&Caller { errands, progress });
         std::thread::scope(|scope| {
-            scope.spawn(|| match &pool {
-                Some(pool) => pool.install(work),
-                None => work(),
-            });
+            scope.spawn(|| within(&pool, work));
             serve(inbox).inspect_err(|_| raised.store(true, Ordering::Relaxed))
         })
     })?;

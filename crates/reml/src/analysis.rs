@@ -1,10 +1,15 @@
 //! The three questions at once: is there anything to learn, when to stop, and what error to expect.
 
-use eigenflow_filters::{Family, Filter, Fit};
+use std::sync::Arc;
+
+use eigenflow_filters::{Decomposition, Eigenbasis, Family, Filter, Fit, Response};
 use eigenflow_numerics::Nodes;
 use nalgebra::DVector;
+use rayon::prelude::*;
 
-use crate::{Error, Estimate, Evidence, Path, ScoreTest, Solver, Status, Tails, score_test};
+use crate::{
+    Error, Estimate, Evidence, Path, ScoreTest, Solver, Status, Tails, leave_one_out, score_test,
+};
 
 /// How to choose the stopping point.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -122,6 +127,41 @@ pub struct Analysis {
 /// [`Error::ConstantResponse`], [`Error::EmptyKernel`], [`Error::Unidentifiable`] unless the
 /// stopping point is given, a bad stopping point or rate, and those of the solver.
 pub fn analyze(solver: &mut dyn Solver, plan: &Plan) -> Result<Analysis, Error> {
+    analyze_along(solver, plan, None)
+}
+
+/// [`analyze`] for each of several `responses` in one `basis`. They run in parallel, and share the half of
+/// leave-one-out that does not depend on the response.
+pub fn analyze_each(
+    basis: &Arc<Eigenbasis>,
+    responses: &[Response],
+    plan: &Plan,
+) -> Vec<Result<Analysis, Error>> {
+    let in_basis = |response: &Response| Decomposition::in_basis(basis.clone(), response.clone());
+    let problems: Vec<_> = responses.par_iter().map(in_basis).collect();
+    let usable: Vec<&Decomposition> = problems.iter().flatten().collect();
+    let wanted = plan.cross_validates() && !usable.is_empty() && !basis.values().is_empty();
+    let mut paths =
+        if wanted { leave_one_out::paths(&usable, plan.family) } else { Vec::new() }.into_iter();
+    let with_paths: Vec<_> = problems
+        .into_iter()
+        .map(|problem| problem.map(|problem| (problem, paths.next())))
+        .collect();
+    with_paths
+        .into_par_iter()
+        .map(|prepared| {
+            let (mut problem, path) = prepared?;
+            analyze_along(&mut problem, plan, path)
+        })
+        .collect()
+}
+
+/// [`analyze`], given the cross-validated `path` if that is known already.
+fn analyze_along(
+    solver: &mut dyn Solver,
+    plan: &Plan,
+    path: Option<Path>,
+) -> Result<Analysis, Error> {
     let family = plan.family;
     let fixed = if let Stop::At(value) = plan.stop { Some(family.filter(value)?) } else { None };
     if solver.span().residual(&solver.response().residual()).norm() == 0.0 {
@@ -148,7 +188,7 @@ pub fn analyze(solver: &mut dyn Solver, plan: &Plan) -> Result<Analysis, Error> 
 
     let mut cv = None;
     if plan.cross_validates() {
-        let path = solver.left_out_path(family, filter.time())?;
+        let path = path.map_or_else(|| solver.left_out_path(family, filter.time()), Ok)?;
         let best = family.at_time(path.best_time())?;
         let (at_best, mut residuals) =
             (solver.left_out_residuals(best)?, solver.left_out_residuals(filter)?);

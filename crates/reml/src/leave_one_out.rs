@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use eigenflow_filters::{Decomposition, Family, Filter};
 use eigenflow_numerics::contour::Contour;
-use eigenflow_numerics::dense::{View, blocks, product, times, vectorized};
+use eigenflow_numerics::dense::{View, ViewMut, blocks, product, times, vectorized, zeros};
 use nalgebra::{DMatrix, DVector};
 use num_complex::Complex64;
 use rayon::prelude::*;
@@ -47,11 +47,26 @@ impl Mixture {
             weights: Some(DMatrix::from_columns(&times.iter().map(column).collect::<Vec<_>>())),
         }
     }
+
+    /// The share z/(h + z), with a row for each of the `eigenvalues` and columns as `weights` has rows.
+    fn shares(&self, eigenvalues: &[f64]) -> DMatrix<f64> {
+        let (mut real, mut imaginary) = (Vec::new(), Vec::new());
+        for inverse in self.penalties.iter().map(|penalty| penalty.finv()) {
+            let shares = eigenvalues.iter().map(|h| (1.0 + h * inverse).inv());
+            real.extend(shares.clone().map(|share| share.re));
+            imaginary.extend(shares.map(|share| share.im));
+        }
+        real.extend(imaginary);
+        let columns = self.weights.as_ref().map_or(self.penalties.len(), DMatrix::nrows);
+        real.truncate(eigenvalues.len() * columns);
+        DMatrix::from_vec(eigenvalues.len(), columns, real)
+    }
 }
 
-/// The mean squared left-out residual from the start of the path to its end, to about 1e-7.
-pub fn path(problem: &Decomposition, family: Family) -> Path {
-    let spectrum = problem.basis().spectrum();
+/// The mean squared left-out residual from the start of the path to its end, to about 1e-7, for each
+/// of some `problems` that share their basis.
+pub fn paths(problems: &[&Decomposition], family: Family) -> Vec<Path> {
+    let spectrum = problems[0].basis().spectrum();
     // Ridge nears its limit like 1/t, and flow exponentially.
     let reach = if family == Family::Ridge { 1e5 } else { 1e2 };
     let times = Path::times_until(spectrum.largest(), reach / spectrum.smallest_positive());
@@ -59,21 +74,22 @@ pub fn path(problem: &Decomposition, family: Family) -> Path {
         Family::Ridge => Mixture::ridge(times.iter().map(|time| time.recip())),
         _ => Mixture::flow(&Contour::hyperbola(times[0], times[times.len() - 1]), &times),
     };
-    let squares = |block: DMatrix<f64>| {
-        DVector::from_iterator(
-            block.ncols(),
-            block.column_iter().map(|column| column.norm_squared()),
-        )
+    let squares = |block: &DMatrix<f64>| {
+        DVector::from_iterator(block.ncols(), block.column_iter().map(|column| column.dot(&column)))
     };
-    let total: DVector<f64> = by_blocks(problem, &mixture, &squares).into_iter().sum();
-    let untrained = untrained_residuals(problem);
-    let count = untrained.len() as f64;
-    Path {
-        times,
-        errors: (total / count).data.into(),
-        untrained: untrained.norm_squared() / count,
-        cut_short: false,
-    }
+    let sums = by_blocks(problems, &mixture, &squares);
+    let path = |(at, problem): (usize, &&Decomposition)| {
+        let total: DVector<f64> = sums.iter().map(|block| &block[at]).sum();
+        let untrained = untrained_residuals(problem);
+        let count = untrained.len() as f64;
+        Path {
+            times: times.clone(),
+            errors: (total / count).data.into(),
+            untrained: untrained.norm_squared() / count,
+            cut_short: false,
+        }
+    };
+    problems.iter().enumerate().map(path).collect()
 }
 
 /// The left-out residuals of one filter, to about 1e-12 of the response.
@@ -90,12 +106,8 @@ pub fn residuals(problem: &Decomposition, filter: Filter) -> DVector<f64> {
     } else {
         Mixture::flow(&Contour::talbot(time), &[time])
     };
-    by_blocks(problem, &mixture, &|block| block)
-        .iter()
-        .flatten()
-        .copied()
-        .collect::<Vec<_>>()
-        .into()
+    let parts = by_blocks(&[problem], &mixture, &|block| block.as_slice().to_vec());
+    parts.into_iter().flatten().flatten().collect::<Vec<_>>().into()
 }
 
 /// One minus each row's leverage in the unpenalized columns.
@@ -119,85 +131,120 @@ fn untrained_residuals(problem: &Decomposition) -> DVector<f64> {
         .into()
 }
 
-/// `summary` of the residuals of each block of rows, with a column for each combination.
-fn by_blocks<T: Send>(
-    problem: &Decomposition,
+/// For each block of rows and each problem, `summary` of the residuals with a column for each combination.
+fn by_blocks<'a, T: Send>(
+    problems: &[&'a Decomposition],
     mixture: &Mixture,
-    summary: &(dyn Fn(DMatrix<f64>) -> T + Sync),
-) -> Vec<T> {
+    summary: &(dyn Fn(&DMatrix<f64>) -> T + Sync),
+) -> Vec<Vec<T>> {
     const ROWS: usize = 192;
-    let (basis, count) = (problem.basis(), mixture.penalties.len());
-    let complex = mixture.weights.is_some();
-    // Multiplied through by z, both sides of the ratio are in terms of the share z/(h + z).
-    let mut shares = DMatrix::zeros(basis.values().len(), if complex { 2 * count } else { count });
-    for (at, &z) in mixture.penalties.iter().enumerate() {
-        let inverse = z.finv();
-        for (k, &h) in basis.values().iter().enumerate() {
-            let share = (1.0 + h * inverse).inv();
-            shares[(k, at)] = share.re;
-            if complex {
-                shares[(k, count + at)] = share.im;
-            }
-        }
-    }
-    let weighted = shares.map_with_location(|k, _, share| share * problem.coordinates()[k]);
-    let (null_size, size) = (problem.null_part().norm(), problem.losses().total().sqrt());
+    let basis = problems[0].basis();
+    // Multiplied through by z, both sides of the ratio are in terms of the shares.
+    let shares = mixture.shares(basis.values());
+    let prepare = |problem: &'a Decomposition| {
+        let mut weighted = shares.clone();
+        weighted
+            .column_iter_mut()
+            .for_each(|mut column| column.component_mul_assign(problem.coordinates()));
+        (weighted, NullPart::new(problem))
+    };
+    let prepared: Vec<_> = problems.iter().copied().map(prepare).collect();
     let ones = DVector::repeat(basis.values().len(), 1.0);
 
     let block = |rows: Range<usize>| {
-        let mut vectors = View::from(basis.vectors()).rows(rows.clone()).to_matrix();
-        let mut ratios = product(&vectors, &weighted);
-        vectors.as_mut_slice().iter_mut().for_each(|part| *part *= *part);
-        let mut diagonals = product(&vectors, &shares);
-
-        let freedom = freedom(problem, rows.clone());
-        let mut null_leverage = &freedom - times(&vectors, &ones);
-        let mut null_part: DVector<f64> = problem.null_part().rows_range(rows.clone()).into();
-        for (leverage, part) in null_leverage.iter_mut().zip(&mut null_part) {
-            if *leverage <= FULL_LEVERAGE {
-                // Round-off has swallowed the leverage. The row's part in the null space bounds it from below.
-                let real = part.abs() > FULL_LEVERAGE * size;
-                (*leverage, *part) = if real {
-                    (leverage.max((*part / null_size).powi(2)), *part)
-                } else {
-                    (0.0, 0.0)
-                };
-            }
-        }
-        for at in 0..count {
-            ratios.column_mut(at).axpy(1.0, &null_part, 1.0);
-            diagonals.column_mut(at).axpy(1.0, &null_leverage, 1.0);
-        }
-        let residuals = match &mixture.weights {
-            None => ratios.component_div(&diagonals),
-            Some(weights) => {
-                divide_complex(ratios.as_mut_slice(), diagonals.as_slice());
-                product(&ratios, weights)
-            }
-        };
+        let vectors = View::from(basis.vectors()).rows(rows.clone()).to_matrix();
+        let squares = vectors.component_mul(&vectors);
+        let diagonals = product(&squares, &shares);
+        let freedom = freedom(problems[0], rows.clone());
+        let null_leverage = &freedom - times(&squares, &ones);
         let unpredictable: Vec<usize> =
             (0..rows.len()).filter(|&row| freedom[row] <= FULL_LEVERAGE).collect();
-        summary(if unpredictable.is_empty() {
-            residuals
-        } else {
-            residuals.remove_rows_at(&unpredictable)
-        })
+
+        let mut ratios = zeros(rows.len(), shares.ncols());
+        let mut mixed = zeros(rows.len(), mixture.weights.as_ref().map_or(0, DMatrix::ncols));
+        let one = |(weighted, null): &(DMatrix<f64>, NullPart<'_>)| {
+            ViewMut::from(&mut ratios).set_product(1.0, (&vectors).into(), weighted.into());
+            let (parts, leverages) = null.in_rows(rows.clone(), &null_leverage);
+            let sides = (ratios.as_mut_slice(), diagonals.as_slice());
+            let residuals = match &mixture.weights {
+                None => {
+                    divide(sides, &parts, &leverages);
+                    &ratios
+                }
+                Some(weights) => {
+                    divide_complex(sides, &parts, &leverages);
+                    ViewMut::from(&mut mixed).set_product(1.0, (&ratios).into(), weights.into());
+                    &mixed
+                }
+            };
+            if unpredictable.is_empty() {
+                summary(residuals)
+            } else {
+                summary(&residuals.clone().remove_rows_at(&unpredictable))
+            }
+        };
+        prepared.iter().map(one).collect()
     };
     blocks(basis.span().rows(), ROWS).into_par_iter().map(block).collect()
 }
 
-/// Divides entry by entry. Each slice holds its real parts and then its imaginary ones.
-fn divide_complex(numerators: &mut [f64], denominators: &[f64]) {
-    let (real, imaginary) = numerators.split_at_mut(numerators.len() / 2);
-    let (below_real, below_imaginary) = denominators.split_at(real.len());
+/// The part of a response in the null space of H, whose share is 1 at every penalty.
+struct NullPart<'a> {
+    values: &'a DVector<f64>,
+    size: f64,
+    response_size: f64,
+}
+
+impl<'a> NullPart<'a> {
+    fn new(problem: &'a Decomposition) -> Self {
+        let values = problem.null_part();
+        Self { values, size: values.norm(), response_size: problem.losses().total().sqrt() }
+    }
+
+    /// What it adds above and below the line in these `rows`, which have these `leverages` in that space.
+    fn in_rows(&self, rows: Range<usize>, leverages: &DVector<f64>) -> (Vec<f64>, Vec<f64>) {
+        let row = |(&part, &leverage): (&f64, &f64)| {
+            if leverage > FULL_LEVERAGE {
+                (part, leverage)
+            } else if part.abs() > FULL_LEVERAGE * self.response_size {
+                // Round-off has swallowed the leverage. The row's part bounds it from below.
+                (part, leverage.max((part / self.size).powi(2)))
+            } else {
+                (0.0, 0.0)
+            }
+        };
+        self.values.as_slice()[rows].iter().zip(leverages.as_slice()).map(row).unzip()
+    }
+}
+
+/// Overwrites each numerator with (numerator + `above`)/(denominator + `below`), column by column.
+fn divide((numerators, denominators): (&mut [f64], &[f64]), above: &[f64], below: &[f64]) {
+    for (tops, bottoms) in numerators.chunks_mut(above.len()).zip(denominators.chunks(above.len()))
+    {
+        for ((top, bottom), (above, below)) in
+            tops.iter_mut().zip(bottoms).zip(above.iter().zip(below))
+        {
+            *top = (*top + above) / (bottom + below);
+        }
+    }
+}
+
+/// [`divide`] for slices that hold their real parts and then their imaginary ones.
+fn divide_complex((numerators, denominators): (&mut [f64], &[f64]), above: &[f64], below: &[f64]) {
+    let (rows, half) = (above.len(), numerators.len() / 2);
+    let (tops, bottoms) = (numerators.split_at_mut(half), denominators.split_at(half));
+    let tops = tops.0.chunks_mut(rows).zip(tops.1.chunks_mut(rows));
+    let bottoms = bottoms.0.chunks(rows).zip(bottoms.1.chunks(rows));
     vectorized(
         #[inline(always)]
         || {
-            for ((a, b), (c, d)) in
-                real.iter_mut().zip(imaginary).zip(below_real.iter().zip(below_imaginary))
-            {
-                let scale = (c * c + d * d).recip();
-                (*a, *b) = ((*a * c + *b * d) * scale, (*b * c - *a * d) * scale);
+            for ((a, b), (c, d)) in tops.zip(bottoms) {
+                let entries = a.iter_mut().zip(b).zip(c.iter().zip(d));
+                for (((a, b), (c, d)), (above, below)) in entries.zip(above.iter().zip(below)) {
+                    let (top, bottom) = (*a + above, c + below);
+                    let scale = (bottom * bottom + d * d).recip();
+                    (*a, *b) = ((top * bottom + *b * d) * scale, (*b * bottom - top * d) * scale);
+                }
             }
         },
     );

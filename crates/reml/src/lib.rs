@@ -30,7 +30,7 @@ mod score;
 mod solver;
 mod tail;
 
-pub use analysis::{Analysis, CrossValidation, Plan, Rule, Stop, analyze};
+pub use analysis::{Analysis, CrossValidation, Plan, Rule, Stop, analyze, analyze_each};
 pub use lanczos::{Lanczos, LanczosOptions};
 pub use likelihood::{Estimate, Evidence, Status};
 pub use path::Path;

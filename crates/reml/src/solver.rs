@@ -97,7 +97,7 @@ impl Solver for Decomposition {
         if self.is_empty()? {
             return Err(Error::EmptyKernel);
         }
-        Ok(leave_one_out::path(self, family))
+        Ok(leave_one_out::paths(&[self], family).remove(0))
     }
 
     fn left_out_residuals(&mut self, filter: Filter) -> Result<DVector<f64>, Error> {

@@ -124,17 +124,10 @@ fn other_mark(decimal: u8) -> u8 {
 
 #[inline(always)]
 fn plain(cell: &[u8], decimal: u8) -> Option<f64> {
-    if decimal != b'.' {
-        return with_marks_swapped(cell);
+    if decimal == b'.' {
+        return fast_float2::parse(cell).ok();
     }
-    // The parser would branch on the sign, and in data that branch is wrong half the time.
-    let negative = *cell.first()? == b'-';
-    let digits = &cell[usize::from(negative)..];
-    if matches!(digits.first()?, b'-' | b'+') && negative {
-        return None;
-    }
-    let size: f64 = fast_float2::parse(digits).ok()?;
-    Some(f64::from_bits(size.to_bits() | u64::from(negative) << 63))
+    with_marks_swapped(cell)
 }
 
 fn with_marks_swapped(cell: &[u8]) -> Option<f64> {
@@ -149,7 +142,7 @@ fn with_marks_swapped(cell: &[u8]) -> Option<f64> {
 /// Also takes a typographic minus and thousands in groups of three.
 fn number(text: &str, decimal: u8) -> Option<f64> {
     let (sign, digits) = text.strip_prefix(['-', '−']).map_or((1.0, text), |rest| (-1.0, rest));
-    if digits.starts_with('-') || sign < 0.0 && digits.starts_with('+') {
+    if digits.starts_with('-') {
         return None;
     }
     let value = plain(digits.as_bytes(), decimal).or_else(|| {

@@ -113,6 +113,32 @@ fn several_targets_fit_as_each_does_alone() -> anyhow::Result<()> {
 }
 
 #[test]
+fn each_of_many_targets_keeps_its_own_path_and_its_own_failure() -> anyhow::Result<()> {
+    let mut draw = Draw::new(0, 0);
+    let (features, truth) = draw.additive(210);
+    let mut values: Vec<_> =
+        (1..=40).map(|noise| &truth + draw.vector(210) * (0.02 * f64::from(noise))).collect();
+    let fit_all = |settings: &Regression, values: &[DVector<f64>]| {
+        let targets: Vec<_> =
+            (0..).zip(values).map(|(at, values)| named(&format!("t{at}"), values)).collect();
+        settings.fit_each((&features).into(), &targets)
+    };
+    for family in [Family::Flow, Family::Ridge] {
+        let settings =
+            Regression { plan: Plan { family, ..Plan::default() }, ..Regression::default() };
+        for (together, values) in fit_all(&settings, &values)?.into_iter().zip(&values) {
+            let [together, alone] =
+                [together, settings.fit(&features, values)?].map(|it| it.analysis.cv.unwrap());
+            assert_eq!((together.path, together.residuals), (alone.path, alone.residuals));
+        }
+    }
+    values[35].fill(1.0);
+    let error = fit_all(&Regression::default(), &values).unwrap_err().to_string();
+    assert!(error.starts_with("target t35: the target is constant"), "{error}");
+    Ok(())
+}
+
+#[test]
 fn many_targets_share_a_decomposition_where_few_would_not() -> anyhow::Result<()> {
     let mut draw = Draw::new(0, 0);
     let (features, truth) = draw.additive(1001);
