@@ -3,6 +3,7 @@
 //! With `CHECKS_TIER=quick` it leaves out the costly parts of the claims and stops at the first failure.
 
 mod hard_inputs;
+mod independence;
 mod properties;
 mod reference;
 

@@ -49,7 +49,7 @@ impl Rule {
         }
     }
 
-    /// The rule for these `rows` of `column`, or `None` if they are constant and to be left out.
+    /// The rule for these `rows` of `column`, or `None` if it is to be left out.
     fn learn(
         column: &Column<'_>,
         rows: &[usize],
@@ -64,7 +64,9 @@ impl Rule {
             let seen = levels.iter().zip(counts).filter(|&(_, count)| count > 0.0);
             let (levels, shares): (Vec<_>, _) =
                 seen.map(|(level, count)| (level.clone(), count / total)).unzip();
-            return Ok((levels.len() > usize::from(!keep_constant))
+            // A column with another label in every row names the rows, and says nothing of new ones.
+            let informative = levels.len() > 1 && (levels.len() as f64) < total;
+            return Ok((informative || keep_constant && !levels.is_empty())
                 .then_some(Self::Indicators { levels, shares }));
         }
         if sums.count == 0.0 {
@@ -127,7 +129,7 @@ fn least_groups(rows: usize) -> usize {
 }
 
 impl Encoding {
-    /// Learns from these `rows`, and leaves out the columns that are constant on them.
+    /// Learns from these `rows`, and leaves out the columns that can tell nothing.
     pub fn learn(columns: &[Column<'_>], rows: &[usize], scaling: Scaling) -> Result<Self, Error> {
         let learn_group = |group: &[Column<'_>]| {
             let mut sums = [Sums::default(); GROUP];

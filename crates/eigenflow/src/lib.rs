@@ -37,6 +37,7 @@ mod rows;
 mod solving;
 mod store;
 mod training;
+mod trajectory;
 
 pub use eigenflow_de as de;
 pub use eigenflow_filters as filters;
@@ -67,4 +68,5 @@ pub use regression::{Fitted, KernelChoice, Regression};
 pub use rows::{Missing, Usage};
 pub use solving::{Problem, SolverChoice, Solving};
 pub use store::{from_bytes, load, save, to_bytes};
-pub use training::{Checkpoint, Trained, Training};
+pub use training::{Trained, Training};
+pub use trajectory::Checkpoint;

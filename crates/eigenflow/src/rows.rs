@@ -26,7 +26,7 @@ pub struct Usage {
     pub dropped: usize,
     /// How many cells were imputed.
     pub imputed: usize,
-    /// The features that were left out because they are constant.
+    /// The features that were left out because they are constant, or have another label in every row.
     pub constant: Vec<String>,
     /// The categorical columns, with their numbers of levels.
     pub categorical: Vec<(String, usize)>,

@@ -1,20 +1,17 @@
 //! A real network, trained for as long as its own tangent kernel says.
 
-use eigenflow_filters::{Decomposition, Eigenbasis, Family, Filter, Fit, Response};
-use eigenflow_kernels::{Descent, Network};
-use eigenflow_numerics::search::grid;
+use eigenflow_filters::{Decomposition, Eigenbasis, Family, Response};
+use eigenflow_kernels::Network;
 use eigenflow_numerics::{Progress, Span, SymmetricMatrix};
 use eigenflow_reml::{Plan, Stop, Tails, analyze};
-use nalgebra::{DMatrix, DVector};
 
 use crate::encoding::Scaling;
 use crate::model::Predictor;
 use crate::preprocessing::Preprocessing;
-use crate::{Column, Error, Fitted, Inputs, Missing, Model, Predictions, Usage};
+use crate::trajectory::{Checkpoint, Trajectory, Units};
+use crate::{Column, Error, Fitted, Inputs, Missing, Model, Usage};
 
 const MOST_STEPS: f64 = 1e6;
-/// A stable descent never lets the loss grow to this multiple of where it began.
-const DIVERGED: f64 = 100.0;
 
 /// How to train a ReLU network by full-batch descent.
 ///
@@ -33,7 +30,7 @@ pub struct Training {
     pub tails: Tails,
     /// Cross-validate whatever the stopping rule, as prediction intervals need.
     pub always_cross_validate: bool,
-    /// Carries the curves on to this step, if it is past the chosen one.
+    /// Carries the curves on to this step, if it is past the stop.
     pub continue_to: u64,
     /// What to do about missing cells.
     pub missing: Missing,
@@ -60,42 +57,20 @@ impl Default for Training {
     }
 }
 
-/// The mean squared errors of the network and of its kernel's flow at one step.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Checkpoint {
-    /// The number of steps taken.
-    pub step: u64,
-    /// The network's error on the training rows.
-    pub network_train: f64,
-    /// The flow's.
-    pub kernel_train: f64,
-    /// The network's error on the test rows, if there are any.
-    pub network_test: Option<f64>,
-    /// The flow's.
-    pub kernel_test: Option<f64>,
-}
-
 /// The result of [`Training::run`].
 #[derive(Clone, Debug)]
 pub struct Trained {
-    /// The network at the chosen step, with the analysis of its initial tangent kernel.
+    /// The network at its stop, with the analysis of its initial tangent kernel.
     pub fitted: Fitted,
-    /// The curves, at steps that are evenly spaced in their logarithm, and at the chosen one.
+    /// The steps that the network took. Cross-validation chooses how closely to fit, and a network
+    /// that learns features gets there sooner than its kernel. So under that rule it stops once its
+    /// training error is that of the kernel's fit. Otherwise this is the analysis's step count.
+    pub steps: u64,
+    /// The curves, at steps that are evenly spaced in their logarithm, and at the stop.
     pub curves: Vec<Checkpoint>,
-    /// The distance between the network's fit and the flow's at the chosen step, as a share of how
+    /// The distance between the network's fit and the flow's at the stop, as a share of how
     /// far the flow has moved.
     pub departure: f64,
-}
-
-/// Held-out rows, with the error of the kernel's flow on them at each checkpoint.
-struct TestSet<'a> {
-    features: DMatrix<f64>,
-    target: &'a Column<'a>,
-    flow_errors: Vec<f64>,
-}
-
-fn test_error(values: DVector<f64>, target: &Column<'_>) -> Result<f64, Error> {
-    Predictions { values, substitutions: Vec::new() }.mse(target)
 }
 
 impl Training {
@@ -125,18 +100,16 @@ impl Training {
         if Span::intercept(values.len()).residual(&values).norm() == 0.0 {
             return Err(eigenflow_reml::Error::ConstantResponse.into());
         }
-        let (mean, deviation) = (values.mean(), values.variance().sqrt());
-        let in_units = |outputs: DVector<f64>| (outputs * deviation).add_scalar(mean);
-
         let network = Network::new(features.ncols(), self.width, self.depth, self.seed)?;
-        let initial = in_units(network.predict(&features, &self.progress)?);
+        let units = Units { mean: values.mean(), deviation: values.variance().sqrt() };
+        let initial = units.of(network.predict(&features, &self.progress)?);
         Eigenbasis::require_room(values.len())?;
         let basis = Eigenbasis::of_kernel_watched(
             &SymmetricMatrix::new(&network.tangent_kernel(&features)?)?,
             Span::empty(values.len()),
             &self.progress,
         )?;
-        let mut problem = Decomposition::in_basis(basis, response.with_offset(initial.clone())?)?;
+        let mut problem = Decomposition::in_basis(basis, response.with_offset(initial)?)?;
         let plan = Plan {
             family: Family::Descent { rate: self.rate },
             stop: self.stop,
@@ -146,81 +119,22 @@ impl Training {
         };
         let analysis = analyze(&mut problem, &plan)?;
         let last = analysis.fit.filter.value().max(self.continue_to as f64);
-        let limit = analysis.spectrum.largest().recip();
         if last > MOST_STEPS {
-            return Err(Error::TooManySteps { steps: last, limit });
+            return Err(Error::TooManySteps {
+                steps: last,
+                limit: analysis.spectrum.largest().recip(),
+            });
         }
-        let chosen = analysis.fit.filter.value() as u64;
-        let steps = checkpoints(chosen, last as u64);
-        let flow_at = |&step: &u64| problem.fit(Filter::flow(self.rate * step as f64)?);
-        let flows: Vec<Fit> = steps.iter().map(flow_at).collect::<Result<_, _>>()?;
         let test = test.map(|(inputs, target)| {
             let rows: Vec<usize> = (0..inputs.rows(&[])?).collect();
-            let new = preprocessing.apply(inputs, &rows)?.features;
-            let weights =
-                DMatrix::from_fn(values.len(), flows.len(), |row, at| flows[at].weights[row]);
-            let moves = network.tangent_predict(&new, &features, &weights, &self.progress)?;
-            let initial = in_units(network.predict(&new, &self.progress)?);
-            let errors = moves.column_iter().map(|moved| test_error(moved + &initial, target));
-            Ok::<_, Error>(TestSet {
-                flow_errors: errors.collect::<Result<_, _>>()?,
-                features: new,
-                target,
-            })
+            Ok::<_, Error>((preprocessing.apply(inputs, &rows)?.features, target))
         });
-        let test = test.transpose()?;
-
-        let mut chosen_state = (network.clone(), 0.0);
-        let mut descent =
-            Descent::new(network, &features, values.add_scalar(-mean) / deviation, self.rate)?;
-        let mse = |fitted: &DVector<f64>| (fitted - &values).norm_squared() / values.len() as f64;
-        let (mut curves, mut taken) = (Vec::new(), 0);
-        for (at, (step, flow)) in steps.into_iter().zip(flows).enumerate() {
-            while taken < step {
-                self.progress.report("training", taken as usize, Some(last as usize))?;
-                descent.step();
-                taken += 1;
-                let growth = mse(&in_units(descent.fitted())) / mse(&initial);
-                if growth.is_nan() || growth > DIVERGED {
-                    let usable = 0.25 * self.rate.min(limit);
-                    return Err(Error::Diverged { step: taken, rate: self.rate, usable });
-                }
-            }
-            let fitted = in_units(descent.fitted());
-            if step == chosen && step > 0 {
-                let departure = (&fitted - &flow.fitted).norm() / (&flow.fitted - &initial).norm();
-                chosen_state = (descent.network().clone(), departure);
-            }
-            let network_test = test.as_ref().map(|test| {
-                let outputs = descent.network().predict(&test.features, &Progress::default())?;
-                test_error(in_units(outputs), test.target)
-            });
-            curves.push(Checkpoint {
-                step,
-                network_train: mse(&fitted),
-                kernel_train: mse(&flow.fitted),
-                network_test: network_test.transpose()?,
-                kernel_test: test.as_ref().map(|test| test.flow_errors[at]),
-            });
-        }
-
-        let (network, departure) = chosen_state;
-        let model = Model::new(
-            target.name.clone(),
-            preprocessing,
-            Predictor::Network(network, mean, deviation),
-            &analysis,
-        );
-        Ok(Trained { fitted: Fitted { model, analysis, usage }, curves, departure })
+        let trajectory =
+            Trajectory { settings: self, features, units, problem, test: test.transpose()? };
+        let (stopped, curves) = trajectory.follow(&network, &analysis)?;
+        let predictor = Predictor::Network(stopped.network, units.mean, units.deviation);
+        let model = Model::new(target.name.clone(), preprocessing, predictor, &analysis);
+        let fitted = Fitted { model, analysis, usage };
+        Ok(Trained { fitted, steps: stopped.step, curves, departure: stopped.departure })
     }
-}
-
-fn checkpoints(chosen: u64, last: u64) -> Vec<u64> {
-    let spaced = grid(0.0, (last.max(1) as f64).ln(), 0.2)
-        .into_iter()
-        .map(|at| (at.exp().round() as u64).min(last));
-    let mut steps: Vec<u64> = spaced.chain([0, chosen, last]).collect();
-    steps.sort_unstable();
-    steps.dedup();
-    steps
 }

@@ -149,12 +149,12 @@ impl Krylov {
     }
 
     /// The Ritz pairs as they were when the space had `size` dimensions.
-    pub fn leading_ritz(&self, size: usize) -> Result<Ritz, Error> {
+    pub(crate) fn leading_ritz(&self, size: usize) -> Result<Ritz, Error> {
         let entry =
             |row: usize, column: usize| self.columns[column].get(row).copied().unwrap_or(0.0);
         let projected = DMatrix::from_fn(size, size, entry);
         let asymmetry = (&projected - projected.transpose()).amax();
-        if asymmetry > crate::ROUNDED_KERNEL * self.scale {
+        if asymmetry > crate::check::ROUNDED_KERNEL * self.scale {
             return Err(Error::NotSymmetric { difference: asymmetry * self.rows as f64 });
         }
         let Eigen { mut values, vectors } = symmetric_eigen(projected)?;

@@ -25,8 +25,8 @@ mod spectrum;
 mod symmetric;
 
 pub use check::{
-    ROUNDED_KERNEL, null_cutoff, require_finite, require_length, require_non_negative,
-    require_positive, require_that, round_off,
+    null_cutoff, require_finite, require_length, require_non_negative, require_positive,
+    require_that, round_off,
 };
 pub use error::Error;
 pub use krylov::{Krylov, Ritz};

@@ -5,10 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
+use crate::check::ROUNDED_KERNEL;
 use crate::dense::{View, ViewMut, blocks, transposed, zeros};
-use crate::{
-    Error, Operator, Progress, ROUNDED_KERNEL, require_finite, require_length, require_memory,
-};
+use crate::{Error, Operator, Progress, require_finite, require_length, require_memory};
 
 /// A tile serves for its mirror image too, and at this size it is still in cache by then.
 const TILE: usize = 256;

@@ -125,7 +125,7 @@ pub(crate) fn network(trained: &Trained) -> Option<Chart> {
             stepped.filter_map(|at| Some((at.step as f64, error(at)?))),
         )
     };
-    let taken = trained.fitted.analysis.fit.filter;
+    let taken = trained.fitted.analysis.fit.filter.family().filter(trained.steps as f64).ok()?;
     let series = vec![
         curve("network, training rows", BLUE, Mark::Solid, |at| Some(at.network_train)),
         curve("kernel flow, training rows", BLUE, Mark::Dashed, |at| Some(at.kernel_train)),

@@ -23,7 +23,7 @@ mod verdicts;
 pub use figures::{data_curve, filters, learning_curve};
 pub use report::{fit_report, train_report};
 pub use text::number;
-pub use verdicts::verdicts;
+pub use verdicts::{network_verdicts, verdicts};
 
 /// What can go wrong in drawing.
 #[derive(Debug, thiserror::Error)]

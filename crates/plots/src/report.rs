@@ -5,7 +5,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::chart::Chart;
 use crate::text::{method, printable};
-use crate::{Error, diagnostics, verdicts};
+use crate::{Error, diagnostics, network_verdicts, verdicts};
 
 /// One HTML page with a section for each target: the verdicts, the spectrum with the chosen
 /// filter, the ESC and the error along the path. It has no scripts and loads nothing.
@@ -13,7 +13,8 @@ use crate::{Error, diagnostics, verdicts};
 /// # Errors
 /// [`Error::Drawing`].
 pub fn fit_report(title: &str, fits: &[Fitted]) -> Result<String, Error> {
-    let sections: Result<Vec<_>, _> = fits.iter().map(|fit| section(fit, None, None)).collect();
+    let sections: Result<Vec<_>, _> =
+        fits.iter().map(|fit| section(fit, verdicts(fit), None, None)).collect();
     Ok(page(title, &sections?))
 }
 
@@ -24,7 +25,15 @@ pub fn fit_report(title: &str, fits: &[Fitted]) -> Result<String, Error> {
 pub fn train_report(title: &str, trained: &Trained) -> Result<String, Error> {
     let premise = "These answers are those of the network's initial tangent kernel. They hold for \
                    the network as far as it follows that kernel's flow.";
-    Ok(page(title, &[section(&trained.fitted, Some(premise), diagnostics::network(trained))?]))
+    Ok(page(
+        title,
+        &[section(
+            &trained.fitted,
+            network_verdicts(trained),
+            Some(premise),
+            diagnostics::network(trained),
+        )?],
+    ))
 }
 
 fn page(title: &str, sections: &[Markup]) -> String {
@@ -47,7 +56,12 @@ fn page(title: &str, sections: &[Markup]) -> String {
     page.into_string()
 }
 
-fn section(fitted: &Fitted, premise: Option<&str>, extra: Option<Chart>) -> Result<Markup, Error> {
+fn section(
+    fitted: &Fitted,
+    answers: [(&str, String); 3],
+    premise: Option<&str>,
+    extra: Option<Chart>,
+) -> Result<Markup, Error> {
     let Fitted { analysis, usage, model } = fitted;
     let charts = [
         extra,
@@ -72,7 +86,7 @@ fn section(fitted: &Fitted, premise: Option<&str>, extra: Option<Chart>) -> Resu
                 }
             }
             dl {
-                @for (heading, answer) in verdicts(fitted) { dt { (heading) } dd { (answer) } }
+                @for (heading, answer) in answers { dt { (heading) } dd { (answer) } }
             }
             @if let Some(premise) = premise { p.note { (premise) } }
             @for chart in charts.iter().flatten() { figure { (PreEscaped(chart.svg()?)) } }

@@ -1,7 +1,7 @@
 //! The three answers of a fit, in plain words.
 
-use eigenflow::Fitted;
 use eigenflow::reml::{Analysis, Law, Rule, ScoreTest, Status};
+use eigenflow::{Fitted, Trained};
 
 use crate::text::{number, setting, validation};
 
@@ -12,6 +12,19 @@ pub fn verdicts(fitted: &Fitted) -> [(&'static str, String); 3] {
     let cut_short = analysis.cv.as_ref().is_some_and(|cv| cv.path.cut_short);
     let caveat = if cut_short { " The search ended before it had passed a minimum." } else { "" };
     [("Signal", signal(analysis.test)), ("Stop", stop(analysis) + caveat), ("Error", error(fitted))]
+}
+
+/// The [`verdicts`] of a network's kernel, and where the network itself stopped if that was sooner.
+pub fn network_verdicts(trained: &Trained) -> [(&'static str, String); 3] {
+    let [signal, mut stop, error] = verdicts(&trained.fitted);
+    if (trained.steps as f64) < trained.fitted.analysis.fit.filter.value() {
+        let kernel = stop.1.replacen("Stopped", "Its kernel stops", 1);
+        stop.1 = format!(
+            "The network stopped at {} step(s), where it fitted as closely as its kernel does. {kernel}",
+            trained.steps
+        );
+    }
+    [signal, stop, error]
 }
 
 fn signal(test: ScoreTest) -> String {

@@ -65,6 +65,14 @@ def test_labels_become_indicators(sample, dtype):
         model.predict(frame.assign(site="east"))
 
 
+def test_a_column_of_row_labels_is_no_feature(diabetes):
+    X, y = diabetes
+    named = X.assign(patient=[f"p{row}" for row in range(len(X))])
+    model = FlowRegressor("rbf").fit(named, y)
+    assert model.constant_features_ == ["patient"]
+    assert_allclose(model.predict(named), FlowRegressor("rbf").fit(X, y).predict(X))
+
+
 def test_a_frame_must_keep_its_columns(diabetes):
     X, y = diabetes
     model = FlowRegressor().fit(X, y)

@@ -18,7 +18,6 @@ mod text;
 
 pub use column::Cells;
 pub use error::{Error, Place};
-pub use limits::{MAX_CELLS, MAX_COLUMNS, MAX_ROWS};
 pub use matrix::{Matrix, read_matrix};
 pub use names::{find, select};
 pub use table::{Column, Table, read_table};

@@ -184,7 +184,7 @@ fn a_trained_network_reports_in_the_targets_units() -> anyhow::Result<()> {
     let (inputs, column) = (Inputs::from(&features), Column::from(&target));
     let training = Training { width: 40, rate: 0.1, ..Training::default() };
     let trained = training.run(&inputs, &column, Some((&inputs, &column)))?;
-    let steps = trained.fitted.analysis.fit.filter.value() as u64;
+    let steps = trained.steps;
     let last = trained.curves[trained.curves.len() - 1];
     assert!(
         last.step == steps
@@ -194,15 +194,39 @@ fn a_trained_network_reports_in_the_targets_units() -> anyhow::Result<()> {
     assert_close!(trained.fitted.model.predict(&inputs)?.mse(&column)?, last.network_train, 1e-10);
     assert_close!(last.kernel_test.unwrap(), last.kernel_train, 1e-8);
     assert_close!(last.network_train, last.kernel_train, 0.15);
+    let by_reml = Training { stop: Stop::Reml, ..training.clone() }.run(&inputs, &column, None)?;
+    assert_eq!(by_reml.steps as f64, by_reml.fitted.analysis.reml.unwrap().filter.value());
 
     let rescaled = (&target * 1e6).add_scalar(-3.0);
     let longer =
         Training { continue_to: 2 * steps, ..training }.run(&inputs, &(&rescaled).into(), None)?;
-    assert_eq!(
-        (longer.fitted.analysis.fit.filter.value(), longer.curves[longer.curves.len() - 1].step),
-        (steps as f64, 2 * steps)
-    );
+    assert_eq!((longer.steps, longer.curves[longer.curves.len() - 1].step), (steps, 2 * steps));
     assert_close!(longer.departure, trained.departure, 1e-6);
+    Ok(())
+}
+
+#[test]
+fn a_network_that_outruns_its_kernel_stops_before_it_overfits() -> anyhow::Result<()> {
+    let mut ratios = Vec::new();
+    for seed in 0..4 {
+        let mut draw = Draw::new(0, seed);
+        let [(features, target), (new, new_target)] = [300, 1000].map(|rows| {
+            let (features, truth) = draw.additive(rows);
+            (features, truth + draw.vector(rows) * 0.2)
+        });
+        let (inputs, column) = (Inputs::from(&features), Column::from(&target));
+        let test = Some((&(&new).into(), &(&new_target).into()));
+        let training = Training { width: 40, rate: 0.1, stop: Stop::Cv, ..Training::default() };
+        let trained = training.run(&inputs, &column, test)?;
+        let fit = &trained.fitted.analysis.fit;
+        let stop = trained.curves[trained.curves.len() - 1];
+        assert_close!(stop.network_train, (&fit.fitted - &target).norm_squared() / 300.0, 0.01);
+        let by_the_clock = Training { stop: Stop::At(fit.filter.value()), ..training };
+        let overrun = by_the_clock.run(&inputs, &column, test)?.curves.pop().unwrap();
+        assert!(stop.step == trained.steps && stop.step < overrun.step);
+        ratios.push(stop.network_test.unwrap() / overrun.network_test.unwrap());
+    }
+    assert!(DVector::from_vec(ratios.clone()).mean() < 1.0, "{ratios:?}");
     Ok(())
 }
 

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use eigenflow::{Family, Plan, SolverChoice, Training};
+use eigenflow_plots::verdicts;
 use serde_json::json;
 
 use super::{KernelOptions, Outcome, test_error};
@@ -121,7 +122,9 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     } else {
         summaries
             .iter()
-            .map(|summary| output::lines(summary.lines(model.describe(needs.gram))))
+            .map(|summary| {
+                output::lines(summary.lines(model.describe(needs.gram), verdicts(summary.fitted)))
+            })
             .collect::<Vec<_>>()
             .join("\n")
     })

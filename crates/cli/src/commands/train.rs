@@ -1,6 +1,6 @@
 use anyhow::Result;
 use eigenflow::{Checkpoint, Training};
-use eigenflow_plots::number;
+use eigenflow_plots::{network_verdicts, number};
 use serde_json::json;
 
 use super::{Outcome, only, test_error};
@@ -19,7 +19,7 @@ pub struct Arguments {
     /// The rate, for the loss (1/2n)‖f − y‖²
     #[arg(long, value_name = "R", default_value_t = Training::default().rate)]
     learning_rate: f64,
-    /// Carry the curves on to this step, for comparison; the model stays at the chosen one
+    /// Carry the curves on to this step, for comparison; the model stays where it stopped
     #[arg(long, value_name = "N")]
     steps: Option<u64>,
     #[command(flatten)]
@@ -71,16 +71,20 @@ pub fn run(arguments: &Arguments) -> Result<String> {
             })
         };
         let mut fields = summary.json();
+        fields["steps_taken"] = trained.steps.into();
         fields["departure"] = trained.departure.into();
         fields["curves"] = trained.curves.iter().map(point).collect();
         return Ok(output::json(&json!({"fits": [fields]})));
     }
-    let mut lines = summary.lines(&format!("ReLU network of width {width} and depth {depth}"));
+    let mut lines = summary.lines(
+        &format!("ReLU network of width {width} and depth {depth}"),
+        network_verdicts(&trained),
+    );
     lines.push(String::new());
     lines.push(format!("  The verdicts are those of the network's kernel, from whose flow it departed by {}%. Errors:", number(100.0 * trained.departure, 2)));
-    let (count, chosen) = (trained.curves.len(), fitted.analysis.fit.filter.value() as u64);
+    let count = trained.curves.len();
     let shown = trained.curves.iter().enumerate().filter(|(at, point)| {
-        at % count.div_ceil(8) == 0 || at + 1 == count || point.step == chosen
+        at % count.div_ceil(8) == 0 || at + 1 == count || point.step == trained.steps
     });
     let row = |(_, at): (usize, &Checkpoint)| {
         let [a, b, c, d] =

@@ -138,13 +138,19 @@ impl Roles {
             .and_then(|gram| gram.row_labels.as_ref().or(gram.column_labels.as_ref()));
         inputs.ids = sheet.ids(self.id.as_deref(), kernel_labels)?;
         if kernel_labels.is_some() && inputs.ids.is_none() {
-            ensure!(
-                !(0..sheet.names.len()).any(|at| sheet.looks_like_id(at)),
-                "the kernel is labelled and the table seems to have ids; name their column with --id"
-            );
-            notice(
-                "the kernel's labels match no column of the table, so its rows are taken in order; --id joins them by name",
-            );
+            let excluded = select(&sheet.names, &self.exclude)?;
+            let holds_ids = |&at: &usize| {
+                sheet.looks_like_id(at) || sheet.is_label(at) && !is_index(&sheet.names[at])
+            };
+            if let Some(at) =
+                (0..sheet.names.len()).filter(holds_ids).find(|at| !excluded.contains(at))
+            {
+                let name = &sheet.names[at];
+                bail!(
+                    "the kernel is labelled, and column {name:?} seems to hold ids; pass --id {name} to join them, or --exclude {name} to take the rows in order"
+                );
+            }
+            notice("the table has no ids for the kernel's labels, so its rows are taken in order");
         }
         inputs.covariates = match extras.covariates.first().and_then(|name| array_path(name)) {
             Some(_) if extras.covariates.len() > 1 => {

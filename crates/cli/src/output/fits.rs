@@ -1,7 +1,7 @@
 //! A fit as text and as JSON.
 
 use eigenflow::{Family, Fitted, Usage};
-use eigenflow_plots::{number, verdicts};
+use eigenflow_plots::number;
 use serde_json::{Map, Value, json};
 
 use super::status;
@@ -95,7 +95,7 @@ pub struct Summary<'a> {
 
 impl Summary<'_> {
     /// `kernel` says in a few words what was fitted.
-    pub fn lines(&self, kernel: &str) -> Vec<String> {
+    pub fn lines(&self, kernel: &str, verdicts: [(&str, String); 3]) -> Vec<String> {
         let Fitted { model, analysis, usage } = self.fitted;
         let filter = analysis.fit.filter;
         let (method, symbol, estimate) = match filter.family() {
@@ -116,7 +116,7 @@ impl Summary<'_> {
         );
         lines.extend(model.offset().map(|name| entry("Offset", name)));
         lines.push(String::new());
-        lines.extend(verdicts(self.fitted).map(|(heading, text)| entry(heading, text)));
+        lines.extend(verdicts.map(|(heading, text)| entry(heading, text)));
         lines.push(String::new());
         if let Some(reml) = analysis.reml {
             let error = reml

@@ -43,7 +43,8 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
         coef_, coef_names_: For the linear kernel, in X's own units: one for each numeric
             column and one for each level of a categorical one.
         intercept_, covariate_coef_: The unpenalized part, the covariates by name.
-        n_samples_fit_, constant_features_, solver_: What was used and what was left out.
+        n_samples_fit_, solver_: What was used.
+        constant_features_: The columns left out: constant ones, and text with no value twice.
 
     With a two-dimensional y, each result has one entry for each target.
     """

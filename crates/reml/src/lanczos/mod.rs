@@ -287,8 +287,8 @@ impl Solver for Lanczos<'_> {
     fn spectrum(&mut self, filter: Filter) -> Result<Nodes, Error> {
         loop {
             self.probe()?;
+            let spectrum = self.survey.spectrum()?;
             let (survey, steps) = (&self.survey, self.survey.probes.steps());
-            let spectrum = survey.spectrum()?;
             let df = filter.df(&spectrum);
             if survey.probes.krylov.is_exhausted()
                 || (filter.df(&survey.probes.spectrum(&survey.moments, steps * 2 / 3)?) - df).abs()

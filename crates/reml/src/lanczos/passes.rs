@@ -22,6 +22,8 @@ pub struct Survey {
     pub probes: Probes,
     /// The probes take part in passes until they have made this many steps.
     pub wanted_steps: usize,
+    /// The latest estimate, with the dimension that it had. Each costs an eigenproblem.
+    latest: Option<(usize, Nodes)>,
 }
 
 impl Survey {
@@ -41,7 +43,7 @@ impl Survey {
             }),
         };
         let probes = Probes::new(&span, PROBES, image.norm(), seed);
-        Ok(Self { span, image, moments, probes, wanted_steps: 0 })
+        Ok(Self { span, image, moments, probes, wanted_steps: 0, latest: None })
     }
 
     /// Lets the probes join the passes from now on.
@@ -53,8 +55,14 @@ impl Survey {
         self.probes.steps() >= self.wanted_steps || self.probes.krylov.is_exhausted()
     }
 
-    pub fn spectrum(&self) -> Result<Nodes, Error> {
-        Ok(self.probes.spectrum(&self.moments, usize::MAX)?)
+    pub fn spectrum(&mut self) -> Result<Nodes, Error> {
+        let dimension = self.probes.krylov.dimension();
+        let spectrum = match self.latest.take() {
+            Some((then, spectrum)) if then == dimension => spectrum,
+            _ => self.probes.spectrum(&self.moments, usize::MAX)?,
+        };
+        self.latest = Some((dimension, spectrum.clone()));
+        Ok(spectrum)
     }
 }
 
