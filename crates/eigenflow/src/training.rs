@@ -11,8 +11,6 @@ use crate::preprocessing::Preprocessing;
 use crate::trajectory::{Checkpoint, Trajectory, Units};
 use crate::{Column, Error, Fitted, Inputs, Missing, Model, Usage};
 
-const MOST_STEPS: f64 = 1e6;
-
 /// How to train a ReLU network by full-batch descent.
 ///
 /// The features and the target are standardized, and all results are in the target's own units.
@@ -62,9 +60,9 @@ impl Default for Training {
 pub struct Trained {
     /// The network at its stop, with the analysis of its initial tangent kernel.
     pub fitted: Fitted,
-    /// The steps that the network took. Cross-validation chooses how closely to fit, and a network
-    /// that learns features gets there sooner than its kernel. So under that rule it stops once its
-    /// training error is that of the kernel's fit. Otherwise this is the analysis's step count.
+    /// The steps that the network took: the analysis's count, unless cross-validation went past REML's.
+    /// A network outruns its kernel, so past REML's count it stops once it fits the training rows as
+    /// closely as the kernel does where its cross-validated error comes within 2% of the lowest.
     pub steps: u64,
     /// The curves, at steps that are evenly spaced in their logarithm, and at the stop.
     pub curves: Vec<Checkpoint>,
@@ -118,13 +116,6 @@ impl Training {
             centre_test: true,
         };
         let analysis = analyze(&mut problem, &plan)?;
-        let last = analysis.fit.filter.value().max(self.continue_to as f64);
-        if last > MOST_STEPS {
-            return Err(Error::TooManySteps {
-                steps: last,
-                limit: analysis.spectrum.largest().recip(),
-            });
-        }
         let test = test.map(|(inputs, target)| {
             let rows: Vec<usize> = (0..inputs.rows(&[])?).collect();
             Ok::<_, Error>((preprocessing.apply(inputs, &rows)?.features, target))

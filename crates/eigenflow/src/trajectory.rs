@@ -4,13 +4,17 @@ use eigenflow_filters::{Decomposition, Filter};
 use eigenflow_kernels::{Descent, Network};
 use eigenflow_numerics::Progress;
 use eigenflow_numerics::search::grid;
-use eigenflow_reml::{Analysis, Rule};
+use eigenflow_reml::{Analysis, CrossValidation, Rule};
 use nalgebra::{DMatrix, DVector};
 
 use crate::{Column, Error, Predictions, Training};
 
+const MOST_STEPS: f64 = 1e6;
 /// A stable descent never lets the loss grow to this multiple of where it began.
 const DIVERGED: f64 = 100.0;
+/// On clean data the cross-validated error is within this factor of its minimum long before it gets
+/// there. A network would spend nearly all its steps on that plateau, and overfit.
+const PLATEAU: f64 = 1.02;
 
 /// The mean squared errors of the network and of its kernel's flow at one step.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,10 +71,18 @@ impl Trajectory<'_> {
         let &Training { rate, continue_to, ref progress, .. } = self.settings;
         let (values, units) = (self.problem.response().values(), self.units);
         let mse = |fitted: &DVector<f64>| (fitted - values).norm_squared() / values.len() as f64;
-        let chosen = analysis.fit.filter.value() as u64;
-        let low_enough = (analysis.rule == Rule::Cv).then(|| mse(&analysis.fit.fitted));
-        let last = chosen.max(continue_to);
-        let spaced = grid(0.0, (last.max(1) as f64).ln(), 0.2);
+        let plateau = analysis.cv.as_ref().filter(|_| analysis.rule == Rule::Cv).map(plateau_time);
+        let count = analysis.fit.filter.value();
+        let fewest = analysis.reml.map_or(count, |reml| reml.filter.value().min(count));
+        let chosen = plateau.map_or(count, |time| (time / rate).round().max(fewest));
+        let (last, limit) = (chosen.max(continue_to as f64), analysis.spectrum.largest().recip());
+        if last > MOST_STEPS {
+            return Err(Error::TooManySteps { steps: last, limit });
+        }
+        let flow_at = |step: u64| self.problem.fit(Filter::flow(rate * step as f64)?);
+        let chosen = chosen as u64;
+        let low_enough = plateau.map(|_| flow_at(chosen)).transpose()?.map(|fit| mse(&fit.fitted));
+        let spaced = grid(0.0, last.max(1.0).ln(), 0.2);
         let spaced: Vec<u64> = spaced.iter().map(|at| at.exp().round() as u64).chain([0]).collect();
 
         let standardized = values.add_scalar(-units.mean) / units.deviation;
@@ -81,12 +93,13 @@ impl Trajectory<'_> {
             let fitted = units.of(descent.fitted());
             let error = mse(&fitted);
             if error.is_nan() || error > DIVERGED * mse(&start) {
-                let usable = 0.25 * rate.min(analysis.spectrum.largest().recip());
+                let usable = 0.25 * rate.min(limit);
                 return Err(Error::Diverged { step, rate, usable });
             }
-            let stops = stopped.is_none() && (step == chosen || low_enough >= Some(error));
+            let is_close = step as f64 >= fewest && low_enough >= Some(error);
+            let stops = stopped.is_none() && (step == chosen || is_close);
             if stops || step == continue_to || spaced.contains(&step) {
-                let flow = self.problem.fit(Filter::flow(rate * step as f64)?)?;
+                let flow = flow_at(step)?;
                 if stops {
                     let (apart, moved) =
                         ((&fitted - &flow.fitted).norm(), (&flow.fitted - &start).norm());
@@ -132,6 +145,13 @@ impl Trajectory<'_> {
     fn predict(&self, network: &Network, features: &DMatrix<f64>) -> Result<DVector<f64>, Error> {
         Ok(self.units.of(network.predict(features, &Progress::default())?))
     }
+}
+
+/// The first time on the path whose error is on the plateau around the minimum.
+fn plateau_time(cv: &CrossValidation) -> f64 {
+    let mut points = cv.path.times.iter().zip(&cv.path.errors);
+    let first = points.find(|&(_, &error)| error <= PLATEAU * cv.best_mse);
+    first.map_or(f64::INFINITY, |(&time, _)| time).min(cv.best.time())
 }
 
 fn test_error(values: DVector<f64>, target: &Column<'_>) -> Result<f64, Error> {

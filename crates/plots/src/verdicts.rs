@@ -18,9 +18,9 @@ pub fn verdicts(fitted: &Fitted) -> [(&'static str, String); 3] {
 pub fn network_verdicts(trained: &Trained) -> [(&'static str, String); 3] {
     let [signal, mut stop, error] = verdicts(&trained.fitted);
     if (trained.steps as f64) < trained.fitted.analysis.fit.filter.value() {
-        let kernel = stop.1.replacen("Stopped", "Its kernel stops", 1);
+        let kernel = stop.1.replacen("Stopped", "Its kernel alone would stop", 1);
         stop.1 = format!(
-            "The network stopped at {} step(s), where it fitted as closely as its kernel does. {kernel}",
+            "The network stopped at {} step(s), since it fitted closely enough by then. {kernel}",
             trained.steps
         );
     }

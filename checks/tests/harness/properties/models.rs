@@ -220,7 +220,16 @@ fn a_network_that_outruns_its_kernel_stops_before_it_overfits() -> anyhow::Resul
         let trained = training.run(&inputs, &column, test)?;
         let fit = &trained.fitted.analysis.fit;
         let stop = trained.curves[trained.curves.len() - 1];
-        assert_close!(stop.network_train, (&fit.fitted - &target).norm_squared() / 300.0, 0.01);
+        let cv = trained.fitted.analysis.cv.as_ref().unwrap();
+        let early = cv.path.errors.iter().position(|&error| error <= 1.02 * cv.best_mse).unwrap();
+        let to_plateau =
+            Training { stop: Stop::At((cv.path.times[early] / 0.1).round()), ..training.clone() };
+        let there = to_plateau.run(&inputs, &column, None)?.curves.pop().unwrap();
+        let by_reml = trained.fitted.analysis.reml.unwrap().filter.value() as u64;
+        let closeness = stop.network_train / there.kernel_train;
+        assert!(
+            closeness <= 1.0 && (stop.step == by_reml || stop.step > by_reml && closeness > 0.99)
+        );
         let by_the_clock = Training { stop: Stop::At(fit.filter.value()), ..training };
         let overrun = by_the_clock.run(&inputs, &column, test)?.curves.pop().unwrap();
         assert!(stop.step == trained.steps && stop.step < overrun.step);
