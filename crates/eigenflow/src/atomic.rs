@@ -7,14 +7,14 @@ use crate::Error;
 
 /// Replaces the file at `path` in one step, so that a crash or a full disk leaves an earlier one whole.
 ///
-/// A symbolic link is followed, and an earlier file's permissions are kept. A device or a pipe is
-/// simply written to.
+/// A symbolic link is followed, and an earlier file's permissions are kept. A device, a pipe or a
+/// link to no file yet is simply written to.
 ///
 /// # Errors
 /// [`Error::Io`].
 pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<(), Error> {
     let write = || {
-        if path.exists() && !path.is_file() {
+        if path.symlink_metadata().is_ok() && !path.is_file() {
             return std::fs::write(path, contents);
         }
         let mut file = AtomicWriteFile::open(path.canonicalize().as_deref().unwrap_or(path))?;

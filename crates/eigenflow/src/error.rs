@@ -100,13 +100,13 @@ pub enum Error {
     },
     /// Training would take more steps than the limit.
     #[error(
-        "training would take {steps:.3e} steps, over the limit of a million; raise the learning rate (REML allows up to {limit:.3e}) or give the step count"
+        "training would take {steps:.3e} steps, over the limit of a million; ask for fewer, or raise the learning rate towards {usable:.2e}"
     )]
     TooManySteps {
         /// The steps that the stopping rule chose.
         steps: f64,
-        /// The largest rate that REML can use.
-        limit: f64,
+        /// Half the largest rate that REML can use. Near that limit it chooses too few steps.
+        usable: f64,
     },
     /// Bytes that do not begin as a model file does.
     #[error("this is not an eigenflow model file")]

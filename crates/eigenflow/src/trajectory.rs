@@ -77,7 +77,7 @@ impl Trajectory<'_> {
         let chosen = plateau.map_or(count, |time| (time / rate).round().max(fewest));
         let (last, limit) = (chosen.max(continue_to as f64), analysis.spectrum.largest().recip());
         if last > MOST_STEPS {
-            return Err(Error::TooManySteps { steps: last, limit });
+            return Err(Error::TooManySteps { steps: last, usable: 0.5 * limit });
         }
         let flow_at = |step: u64| self.problem.fit(Filter::flow(rate * step as f64)?);
         let chosen = chosen as u64;

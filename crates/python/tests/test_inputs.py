@@ -73,6 +73,30 @@ def test_a_column_of_row_labels_is_no_feature(diabetes):
     assert_allclose(model.predict(named), FlowRegressor("rbf").fit(X, y).predict(X))
 
 
+@pytest.mark.parametrize("dtype", ["string", object])
+def test_numbers_among_text_are_refused(diabetes, dtype):
+    X, y = diabetes
+    as_text = X["bmi"].astype(str).astype(dtype)
+    with pytest.raises(ValueError, match="'bmi' holds numbers as text"):
+        FlowRegressor().fit(X.assign(bmi=as_text), y)
+    as_text.iloc[7] = "?"
+    with pytest.raises(ValueError, match=r"'bmi' holds numbers and '\?'"):
+        FlowRegressor().fit(X.assign(bmi=as_text), y)
+
+
+def test_new_rows_have_the_categories_of_training(diabetes):
+    X, y = diabetes
+    coded = X.assign(sex=X["sex"].astype(int).astype("category"))
+    model = FlowRegressor().fit(coded, y)
+    for plain in (X.astype({"sex": int}), X.astype({"sex": float})):
+        assert_allclose(model.predict(plain), model.predict(coded))
+    with pytest.warns(UserWarning, match="'sex' has 442 missing"):
+        unknown = model.predict(X.assign(sex=np.nan))
+    assert_allclose(unknown.mean(), y.mean())
+    with pytest.raises(ValueError, match="target flat: "):
+        model.fit(X, pd.DataFrame({"real": y, "flat": 1.0}))
+
+
 def test_a_frame_must_keep_its_columns(diabetes):
     X, y = diabetes
     model = FlowRegressor().fit(X, y)

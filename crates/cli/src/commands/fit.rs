@@ -5,7 +5,7 @@ use eigenflow::{Family, Plan, SolverChoice, Training};
 use eigenflow_plots::verdicts;
 use serde_json::json;
 
-use super::{KernelOptions, Outcome, test_error};
+use super::{KernelOptions, Outcome, test_errors};
 use crate::input::{Dataset, NewRows, Reader, Roles};
 use crate::output::{self, fits::Summary};
 
@@ -106,17 +106,13 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     let fits = regression.fit_each(inputs, &targets)?;
     drop(regression);
 
-    let mut summaries = Vec::new();
-    for (at, fitted) in fits.iter().enumerate() {
-        let test_mse = test
-            .as_ref()
-            .map(|test| test_error(&fitted.model, &test.inputs, &test.targets[at]))
-            .transpose()?;
-        summaries.push(Summary { fitted, labels: &labels, test_mse });
-    }
-    outcome.write(&fits.iter().map(|fitted| &fitted.model).collect::<Vec<_>>(), || {
-        eigenflow_plots::fit_report(&roles.title(), &fits)
-    })?;
+    let models: Vec<_> = fits.iter().map(|fitted| &fitted.model).collect();
+    let summaries: Vec<_> = fits
+        .iter()
+        .zip(test_errors(&models, test.as_ref())?)
+        .map(|(fitted, test_mse)| Summary { fitted, labels: &labels, test_mse })
+        .collect();
+    outcome.write(&models, || eigenflow_plots::fit_report(&roles.title(), &fits))?;
     Ok(if outcome.json {
         output::json(&json!({"fits": summaries.iter().map(Summary::json).collect::<Vec<_>>()}))
     } else {

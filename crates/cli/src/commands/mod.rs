@@ -9,16 +9,31 @@ pub mod predict;
 pub mod train;
 
 use anyhow::{Result, ensure};
-use eigenflow::{Column, Inputs, Model};
+use eigenflow::{Column, Inputs, Model, Predictions};
 
+use crate::input::Loaded;
 use crate::output;
 use kernel_options::KernelOptions;
 use outcome::Outcome;
 
-fn test_error(model: &Model, inputs: &Inputs<'_>, target: &Column<'_>) -> Result<f64> {
-    let predictions = model.predict_watched(inputs, &output::progress())?;
-    output::notice_substitutions(&predictions);
-    Ok(predictions.mse(target)?)
+/// The predictions of each model.
+fn predictions<'a>(
+    models: impl IntoIterator<Item = &'a Model>,
+    inputs: &Inputs<'_>,
+) -> Result<Vec<Predictions>> {
+    let progress = output::progress();
+    let predict = |model: &Model| model.predict_watched(inputs, &progress);
+    let all = models.into_iter().map(predict).collect::<Result<Vec<_>, _>>()?;
+    drop(progress);
+    output::notice_substitutions(&all);
+    Ok(all)
+}
+
+/// Each model's error on the held-out rows, if there are any.
+fn test_errors(models: &[&Model], test: Option<&Loaded>) -> Result<Vec<Option<f64>>> {
+    let Some(Loaded { inputs, targets, .. }) = test else { return Ok(vec![None; models.len()]) };
+    let predictions = predictions(models.iter().copied(), inputs)?;
+    predictions.iter().zip(targets).map(|(found, target)| Ok(Some(found.mse(target)?))).collect()
 }
 
 fn only<'a>(targets: &'a [Column<'static>]) -> Result<&'a Column<'static>> {

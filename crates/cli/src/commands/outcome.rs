@@ -19,7 +19,7 @@ fn stop(text: &str) -> Result<Stop, &'static str> {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Results")]
 pub struct Outcome {
-    /// When to stop: auto, reml, cv, or a time, step count or λ
+    /// When to stop: auto, reml, cv, or a number (flow's time, descent's steps or ridge's λ)
     #[arg(long, value_name = "RULE", default_value = "auto", value_parser = stop)]
     pub stop: Stop,
     /// Test by the Gaussian law even if the residuals have heavy tails

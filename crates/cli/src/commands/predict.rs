@@ -50,10 +50,8 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     let Loaded { inputs, empty_rows, .. } = rows.load(&needs, &arguments.reader)?;
 
     let (mut headings, mut columns) = (Vec::new(), Vec::new());
-    for model in &models {
+    for (model, predictions) in models.iter().zip(super::predictions(&models, &inputs)?) {
         let width = arguments.interval.map(|level| model.interval(level)).transpose()?;
-        let predictions = model.predict_watched(&inputs, &output::progress())?;
-        output::notice_substitutions(&predictions);
         for (heading, shift) in [("prediction", 0.0)]
             .into_iter()
             .chain(width.into_iter().flat_map(|width| [("lower", -width), ("upper", width)]))

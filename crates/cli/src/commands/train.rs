@@ -3,7 +3,7 @@ use eigenflow::{Checkpoint, Training};
 use eigenflow_plots::{network_verdicts, number};
 use serde_json::json;
 
-use super::{Outcome, only, test_error};
+use super::{Outcome, only, test_errors};
 use crate::input::{Dataset, Extras, Reader, Roles};
 use crate::output::{self, fits::Summary};
 
@@ -36,7 +36,6 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     outcome.check_paths(roles.files(&Extras::default()), &test)?;
     let Dataset { inputs, targets, labels, needs } = roles.load(&Extras::default(), reader)?;
     let test = test.files().next().map(|_| test.load(&needs, reader)).transpose()?;
-    let test = test.as_ref().map(|test| (&test.inputs, &test.targets[0]));
     let trained = Training {
         width: *width,
         depth: *depth,
@@ -49,15 +48,17 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         seed: outcome.seed,
         progress: output::progress(),
     }
-    .run(&inputs, only(&targets)?, test)?;
+    .run(
+        &inputs,
+        only(&targets)?,
+        test.as_ref().map(|test| (&test.inputs, &test.targets[0])),
+    )?;
 
     let fitted = &trained.fitted;
     let summary = Summary {
         fitted,
         labels: &labels,
-        test_mse: test
-            .map(|(inputs, target)| test_error(&fitted.model, inputs, target))
-            .transpose()?,
+        test_mse: test_errors(&[&fitted.model], test.as_ref())?[0],
     };
     outcome.write(&[&fitted.model], || eigenflow_plots::train_report(&roles.title(), &trained))?;
     if outcome.json {
@@ -81,7 +82,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         network_verdicts(&trained),
     );
     lines.push(String::new());
-    lines.push(format!("  The verdicts are those of the network's kernel, from whose flow it departed by {}%. Errors:", number(100.0 * trained.departure, 2)));
+    lines.push(format!("  The expected error and the fit are those of the network's kernel, from whose flow it departed by {}%. Errors:", number(100.0 * trained.departure, 2)));
     let count = trained.curves.len();
     let shown = trained.curves.iter().enumerate().filter(|(at, point)| {
         at % count.div_ceil(8) == 0 || at + 1 == count || point.step == trained.steps

@@ -25,7 +25,7 @@ pub struct Roles {
     /// The table: delimited text or .npy, gzipped or not, or - for standard input
     #[arg(help_heading = None::<&str>)]
     pub table: Option<PathBuf>,
-    /// The columns to predict
+    /// The column to predict; fit takes several
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
     target: Vec<String>,
     /// A file of targets, in place of --target

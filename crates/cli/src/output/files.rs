@@ -2,7 +2,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-/// Refuses, before any work, outputs that have no folder or would replace an input or each other.
+/// Refuses, before any work, outputs that cannot be written or would replace an input or each other.
 pub fn check_paths(
     outputs: &[Option<&Path>],
     inputs: impl IntoIterator<Item = impl AsRef<Path>>,
@@ -11,7 +11,16 @@ pub fn check_paths(
     let mut taken: Vec<_> = inputs.into_iter().flat_map(|path| resolved(path.as_ref())).collect();
     for path in outputs.iter().flatten() {
         let (shown, full) = (path.display(), resolved(path)?);
-        ensure!(!full.is_dir(), "cannot write {shown}: it is a folder");
+        let names_folder = shown.to_string().ends_with(std::path::is_separator);
+        ensure!(!full.is_dir() && !names_folder, "cannot write {shown}: it is a folder");
+        ensure!(
+            *path != "-",
+            "standard output has the summary, so - cannot be an output; name a file"
+        );
+        ensure!(
+            !full.metadata().is_ok_and(|earlier| earlier.permissions().readonly()),
+            "cannot write {shown}: it is read-only"
+        );
         ensure!(
             full.parent().is_some_and(Path::is_dir),
             "cannot write {shown}: its folder does not exist"

@@ -4,6 +4,7 @@ mod files;
 pub mod fits;
 mod progress;
 
+use std::collections::HashSet;
 use std::io::Write;
 
 use anyhow::Result;
@@ -23,20 +24,23 @@ pub fn notice(line: &str) {
     let _ = writeln!(std::io::stderr(), "{}", printable(line));
 }
 
-/// Says what a prediction did about cells that it could not use.
-pub fn notice_substitutions(predictions: &Predictions) {
-    for cells in &predictions.substitutions {
-        if cells.missing > 0 {
-            notice(&format!(
-                "{} missing cell(s) in {:?} took the training mean",
-                cells.missing, cells.column
-            ));
-        }
-        if cells.unseen > 0 {
-            notice(&format!(
-                "{} cell(s) in {:?} hold a category unseen in training, which gets no effect of its own",
-                cells.unseen, cells.column
-            ));
+/// Says, once for all targets, what predicting did about cells that it could not use.
+pub fn notice_substitutions<'a>(predictions: impl IntoIterator<Item = &'a Predictions>) {
+    let mut said = HashSet::new();
+    for cells in predictions.into_iter().flat_map(|predictions| &predictions.substitutions) {
+        let notes = [
+            (cells.missing, "missing cell(s) in", "took the training mean"),
+            (
+                cells.unseen,
+                "cell(s) in",
+                "hold a category unseen in training, which gets no effect in a feature and the mean effect in a covariate",
+            ),
+        ];
+        for (count, what, outcome) in notes {
+            let line = format!("{count} {what} {:?} {outcome}", cells.column);
+            if count > 0 && said.insert(line.clone()) {
+                notice(&line);
+            }
         }
     }
 }

@@ -148,3 +148,26 @@ fn a_closed_pipe_ends_quietly() {
         .unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
 }
+
+#[cfg(unix)]
+#[test]
+fn saving_follows_links_and_respects_permissions() {
+    use std::fs::{Permissions, set_permissions};
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let scratch = Scratch::new();
+    let (link, model) = (scratch.path().join("link"), scratch.path().join("model"));
+    let mode = || model.metadata().unwrap().permissions().mode() & 0o777;
+    let save = "fit diabetes.csv --target progression --save";
+    symlink("model", &link).unwrap();
+    scratch.run(&format!("{save} link"));
+    assert!(link.is_symlink() && mode() & 0o111 == 0);
+    set_permissions(&model, Permissions::from_mode(0o600)).unwrap();
+    let first = scratch.read("model");
+    scratch.run(&format!("{save} link --stop 1"));
+    assert!(link.is_symlink() && mode() == 0o600 && scratch.read("model") != first);
+    set_permissions(&model, Permissions::from_mode(0o400)).unwrap();
+    for (path, cause) in [("link", "read-only"), ("new/", "folder"), ("-", "name a file")] {
+        scratch.refuses(&format!("{save} {path}"), cause);
+    }
+}

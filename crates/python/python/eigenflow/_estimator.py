@@ -118,7 +118,8 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
         extra = unpenalized.terms(unpenalized.numbered("covariate")) if unpenalized else []
         if shared := set(extra).intersection(terms):
             raise ValueError(f"{sorted(shared)} cannot be both features and covariates")
-        models, fits = _eigenflow.fit(rows, _tables.targets(response), self.__dict__)
+        targets = _tables.targets(response, getattr(y, "columns", ()))
+        models, fits = _eigenflow.fit(rows, targets, self.__dict__)
         for fit in fits:
             _tables.warn_of_lost_rows(fit["usage"])
 
@@ -127,6 +128,7 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
         self._models, self._names, self._precomputed = models, names, precomputed
         self._single, self._with_offset = response.ndim == 1, offset is not None
         self._covariates = unpenalized.numbered("covariate") if unpenalized else []
+        self._labelled = table.labelled, unpenalized.labelled if unpenalized else set()
         self._keep_analysis(fits)
         self._keep_coefficients(fits, terms, extra)
         return self
@@ -182,7 +184,8 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
         Either is reported in a warning.
         """
         check_is_fitted(self)
-        table, unpenalized = _tables.Table(X, "X"), _tables.covariate_table(covariates)
+        table = _tables.Table(X, "X", labelled=self._labelled[0])
+        unpenalized = _tables.covariate_table(covariates, self._labelled[1])
         validate_data(self, X, skip_check_array=True, reset=False)
         if (unpenalized.width if unpenalized else 0) != len(self._covariates):
             raise ValueError(f"the model was fitted with {len(self._covariates)} covariate(s)")

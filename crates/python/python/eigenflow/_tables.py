@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 from numbers import Number
 from typing import Any, NamedTuple, TypeAlias
 
@@ -35,27 +35,57 @@ def is_frame(data: Any) -> bool:
     return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
 
 
+def _labels(series: Any) -> Labels:
+    codes, levels = series.factorize(sort=series.dtype != object)
+    # One missing cell turns a column of integer codes into floats.
+    whole = (int(at) if isinstance(at, float) and at.is_integer() else at for at in levels)
+    return Labels([str(level) for level in whole], codes.astype(np.int64))
+
+
 def _column(series: Any) -> Floats | Labels:
+    name = f"column {series.name!r}"
+    if series.dtype.name == "category":
+        return _labels(series)
     if series.dtype.kind in "OSU":
-        codes, levels = series.factorize(sort=series.dtype != object)
-        if series.dtype != object or not all(isinstance(level, Number) for level in levels):
-            return Labels([str(level) for level in levels], codes.astype(np.int64))
+        levels = series.dropna().drop_duplicates().astype(object)
+        if not all(isinstance(level, Number) for level in levels):
+            is_text = sys.modules["pandas"].to_numeric(levels, errors="coerce").isna()
+            if is_text.all():
+                return _labels(series)
+            found = (
+                f"numbers and {levels[is_text].iloc[0]!r}" if is_text.any() else "numbers as text"
+            )
+            raise ValueError(f'{name} holds {found}; make it numeric, or use astype("category")')
     if series.dtype.kind in "biufO":
         series = series.to_numpy(dtype=np.float64, na_value=np.nan)
-    return matrix(series, f"column {getattr(series, 'name', None)!r}")
+    return matrix(series, name)
 
 
 class Table:
-    """The columns of an array or a data frame, in order."""
+    """The columns of an array or a data frame, in order.
 
-    def __init__(self, data: Any, name: str, least_rows: int = 1) -> None:
+    `labelled` names the columns of a frame that hold labels. Those of a training table can be
+    passed in for new rows, whose own few cells may not show it.
+    """
+
+    def __init__(
+        self, data: Any, name: str, least_rows: int = 1, labelled: Collection[Hashable] = ()
+    ) -> None:
         self.parts: list[Floats | Labels]
         self.names: list[str] | None = None
+        self.labelled: set[Hashable] = set()
         if is_frame(data) and not data.empty:
             if all(isinstance(label, str) for label in data.columns):
                 self.names = list(data.columns)
-            if not all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in data.dtypes):
-                self.parts = [_column(series) for _, series in data.items()]
+            if labelled or not all(
+                isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in data.dtypes
+            ):
+                self.parts = [
+                    _labels(series) if key in labelled else _column(series)
+                    for key, series in data.items()
+                ]
+                keys = zip(data.columns, self.parts, strict=True)
+                self.labelled = {key for key, part in keys if isinstance(part, Labels)}
                 self.width: int = data.shape[1]
                 return
             data = data.to_numpy(dtype=np.float64)
@@ -100,14 +130,13 @@ class Table:
         return np.hstack(numbers) if len(numbers) > 1 else numbers[0]
 
 
-def covariate_table(covariates: Any) -> Table | None:
+def covariate_table(covariates: Any, labelled: Collection[Hashable] = ()) -> Table | None:
     if covariates is None:
         return None
     if hasattr(covariates, "to_frame"):
         covariates = covariates.to_frame()
-    return Table(
-        covariates if is_frame(covariates) else matrix(covariates, "covariates"), "covariates"
-    )
+    data = covariates if is_frame(covariates) else matrix(covariates, "covariates")
+    return Table(data, "covariates", labelled=labelled)
 
 
 def rows(
@@ -121,11 +150,12 @@ def rows(
     )
 
 
-def targets(y: Floats) -> list[Block]:
+def targets(y: Floats, names: Sequence[Any] = ()) -> list[Block]:
     values = matrix(y, "y")
     if values.size == 0:
         raise ValueError(f"y is empty: its shape is {y.shape}")
-    return [(["y"] if y.ndim == 1 else [f"y{at + 1}" for at in range(y.shape[1])], values)]
+    numbered = ["y"] if y.ndim == 1 else [f"y{at + 1}" for at in range(y.shape[1])]
+    return [([str(name) for name in names] or numbered, values)]
 
 
 def warn_of_lost_rows(usage: dict[str, Any]) -> None:
