@@ -142,7 +142,7 @@ impl PowerLaw {
             rule.push(eigenvalue, weight, weight * power);
         };
         let head = head_length(self.alpha);
-        if self.modes <= 2.0 * head {
+        if self.modes <= head {
             (1..=self.modes as u32).for_each(|k| add((k.into(), 1.0)));
             return rule;
         }

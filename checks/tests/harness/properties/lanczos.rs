@@ -148,6 +148,39 @@ fn probes_match_the_traces_and_count_each_leading_value_once() {
 }
 
 #[test]
+fn probes_do_not_take_a_tight_cluster_for_a_few_simple_eigenvalues() {
+    for_all(8, (40..120_usize, magnitude(-4.5..-3.0)), |(cluster, spread), draw| {
+        // The cluster is too tight for a short run to resolve, and too wide to pass for copies.
+        let values = DVector::from_fn(600, |k, _| match k.checked_sub(cluster) {
+            None => 5.0 * (1.0 + spread * draw.normal()),
+            Some(beyond) => (beyond as f64 + 2.0).recip(),
+        });
+        let mut probes = Probes::new(&Span::empty(600), 13, 0.0, 5);
+        while probes.steps() < 3 {
+            let pending = probes.krylov.pending().to_matrix();
+            probes.krylov.absorb(pending.map_with_location(|k, _, part| part * values[k]), &|_| ());
+        }
+        let moments = Moments {
+            directions: 600.0,
+            trace: Some(values.sum()),
+            trace_of_square: Some(values.norm_squared()),
+        };
+        assert_close!(
+            probes.spectrum(&moments, 3)?.sum(|h| f64::from(h > 4.0)),
+            cluster as f64,
+            0.02
+        );
+        let without_traces = Moments { trace: None, trace_of_square: None, ..moments };
+        assert_close!(
+            probes.spectrum(&without_traces, 3)?.sum(|h| f64::from(h > 4.0)),
+            cluster as f64,
+            0.1
+        );
+        Ok(())
+    });
+}
+
+#[test]
 fn each_answer_costs_only_its_own_products() {
     for_all(3, magnitude(-12.0..12.0), |scale, draw| {
         let (matrix, response) = additive(draw, 500, 0.5, scale);

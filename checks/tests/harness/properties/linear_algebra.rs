@@ -2,6 +2,7 @@ use std::cell::Cell;
 
 use checks::draw::geometric;
 use checks::oracle::complement;
+use eigenflow::filters::Decomposition;
 use eigenflow_numerics::dense::{View, gram, product, times};
 use eigenflow_numerics::factor::{
     Cholesky, gram_eigen, stable_svd, symmetric_eigen, symmetric_eigenvalues, tall_svd,
@@ -103,6 +104,23 @@ fn a_span_stays_orthonormal_through_cancellation_and_when_it_is_full() {
         assert_eq!(Span::new(&columns.columns(0, 19).into_owned())?.rank(), 19);
         let span = Span::new(&columns)?;
         assert_near!(span.basis().transpose() * span.basis(), DMatrix::identity(rows, rows), 1e-14);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_response_that_the_kernel_spans_has_no_null_part() {
+    for_all(20, (1..20_usize, magnitude(-9.0..9.0)), |(rank, scale), draw| {
+        let features = draw.matrix(20, rank);
+        let (kernel, inside) =
+            (&features * features.transpose(), &features * draw.vector(rank) * scale);
+        assert_eq!(Decomposition::new(&kernel, &inside)?.null_part().amax(), 0.0);
+        let outside = complement(&features).0.column(0) * (1e-9 * scale);
+        assert_near!(
+            *Decomposition::new(&kernel, &(inside + &outside))?.null_part(),
+            outside,
+            1e-4
+        );
         Ok(())
     });
 }

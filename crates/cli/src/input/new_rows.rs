@@ -103,7 +103,7 @@ impl NewRows<'_> {
                 .iter()
                 .map(String::as_str)
                 .chain(self.id)
-                .flat_map(|name| find(names, name))
+                .flat_map(finder(names))
                 .collect()
         };
         let mut sheet =
@@ -137,6 +137,12 @@ impl NewRows<'_> {
     }
 }
 
+/// [`find`] for many names, each of which would otherwise scan them all.
+fn finder(names: &[String]) -> impl Fn(&str) -> Result<usize, eigenflow_tables::Error> {
+    let exact: HashMap<&str, usize> = names.iter().map(String::as_str).zip(0..).collect();
+    move |name| exact.get(name).map_or_else(|| find(names, name), |&at| Ok(at))
+}
+
 /// The columns of a side file under the model's `names`: by name if it has them all, else in order.
 fn renamed(mut columns: Vec<Column<'static>>, names: &[String]) -> Result<Vec<Column<'static>>> {
     ensure!(
@@ -145,8 +151,9 @@ fn renamed(mut columns: Vec<Column<'static>>, names: &[String]) -> Result<Vec<Co
         columns.len(),
         names.len()
     );
-    if columns.iter().all(|column| names.contains(&column.name)) {
-        columns.sort_by_key(|column| names.iter().position(|name| *name == column.name));
+    let positions: HashMap<&String, usize> = names.iter().zip(0..).collect();
+    if columns.iter().all(|column| positions.contains_key(&column.name)) {
+        columns.sort_by_key(|column| positions[&column.name]);
     }
     columns.iter_mut().zip(names).for_each(|(column, name)| column.name.clone_from(name));
     Ok(columns)
@@ -180,13 +187,10 @@ impl Sheet {
 
     /// The columns of these `names`, spelled as the model spells them.
     fn take_named(&mut self, names: &[String]) -> Result<Vec<Column<'static>>> {
-        let exact: HashMap<String, usize> = self.names.iter().cloned().zip(0..).collect();
-        let take = |name: &String| {
-            let at = exact.get(name).map_or_else(|| find(&self.names, name), |&at| Ok(at))?;
-            let mut column = self.take(at)?;
-            column.name.clone_from(name);
-            Ok(column)
-        };
-        names.iter().map(take).collect()
+        let positions: Vec<usize> =
+            names.iter().map(String::as_str).map(finder(&self.names)).collect::<Result<_, _>>()?;
+        let mut columns = self.take_each(&positions)?;
+        columns.iter_mut().zip(names).for_each(|(column, name)| column.name.clone_from(name));
+        Ok(columns)
     }
 }
