@@ -86,7 +86,7 @@ impl<'a> SymmetricMatrix<'a> {
         let sums: Vec<[f64; 2]> = tiles.par_iter().map_init(Vec::new, survey).collect();
         let [sum_of_squares, asymmetry] =
             [0, 1].map(|which| sums.iter().map(|sum| sum[which]).sum::<f64>());
-        if !(sum_of_squares + asymmetry).is_finite() {
+        if ![sum_of_squares, asymmetry].into_iter().all(f64::is_finite) {
             require_finite("the kernel", &values)?;
             return Err(Error::NotFinite { name: "the kernel's square", value: f64::INFINITY });
         }
