@@ -79,7 +79,8 @@ def growth(bench: Bench) -> None:
         ("simulation; draws", 100, 1, 1, lambda n: f"{LAW} --n 20,90 --draws {n}"),
         ("simulation; rows", 130, 3, 2, lambda n: f"{LAW} --n {n} --draws 2"),
     ]
-    print("| Job; what grows | From | Time | Growth | Needs | Memory | Growth | Needs |")
+    print("\n| Job; what grows | From | Time | Growth | Needs | Memory | Growth | Needs |")
+    print("|---" * 8 + "|")
     for job, size, time_power, memory_power, line in cases:
         seconds, peak = bench.footprint(line(size))
         later, higher = bench.footprint(line(10 * size))
