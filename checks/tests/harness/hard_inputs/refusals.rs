@@ -206,6 +206,10 @@ fn bad_scalars_are_typed_errors() -> Result<()> {
     assert_refused!(simulate(Some(1e-9), 0.0, case), "precision needs");
     let vast = Case { size: 4_000_000, ..case };
     assert_refused!(Simulation::default().run(theory.spectrum(), 0.0, &[vast]), "simulated modes");
+    let at_the_limit =
+        [1e12, 1.0].map(|eigenvalue| Mode { eigenvalue, power: 1.0, multiplicity: 1 });
+    let least_squares = Case { size: 9, filter: Filter::ridge(0.0)?, draws: 2 };
+    Simulation::default().run(&Spectrum::tabulated(at_the_limit)?, 0.0, &[least_squares])?;
     let steep = finite_task((9.0, 2.0, 0.0), 100)?;
     assert_refused!(
         Simulation::default().run(

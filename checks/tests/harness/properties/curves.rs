@@ -197,3 +197,29 @@ fn a_sample_curve_follows_its_definition() {
         },
     );
 }
+
+#[test]
+fn a_spectrum_of_any_scale_has_the_same_risks() {
+    for_all(
+        30,
+        (magnitude(-90.0..90.0), magnitude(-1.0..4.0), 5..60_usize),
+        |(scale, time, size), _| {
+            let risks = |scale: f64| {
+                let mode = |k: u32| Mode {
+                    eigenvalue: scale / f64::from(k * k),
+                    power: f64::from(k).recip(),
+                    multiplicity: 1,
+                };
+                let task = Task::new(Spectrum::tabulated((1..40).map(mode))?, 0.1)?;
+                anyhow::Ok([
+                    task.flow(size, time / scale)?.risk,
+                    task.ridge(size, scale / time)?.risk,
+                ])
+            };
+            for (scaled, plain) in risks(scale)?.into_iter().zip(risks(1.0)?) {
+                assert_close!(scaled.total(), plain.total(), 1e-8);
+            }
+            Ok(())
+        },
+    );
+}

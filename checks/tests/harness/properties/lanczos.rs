@@ -256,6 +256,10 @@ fn unknown_traces_are_estimated_and_df_waits_until_it_settles() -> anyhow::Resul
     let kernel = Logged::new(DMatrix::from_diagonal(&geometric(700.0, 7e-8, 700).into()), 2);
     let ((mut lanczos, dense), filter) = (solvers(&kernel, &response)?, Filter::flow(1e6)?);
     assert_close!(filter.df(&lanczos.spectrum(filter)?), dense.df(filter), 0.005);
+    // Where df has settled to its tolerance, the probes take no steps beyond their first 24.
+    let ((mut lanczos, dense), filter) = (solvers(&kernel, &response)?, Filter::flow(1e3)?);
+    assert_close!(filter.df(&lanczos.spectrum(filter)?), dense.df(filter), 0.005);
+    assert_eq!(kernel.widths.take().iter().filter(|&&width| width > 1).count(), 24);
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use checks::draw::geometric;
 use checks::oracle::complement;
@@ -203,4 +203,36 @@ fn searches_are_exact_and_superlinear() {
     assert!(
         increasing_root(&|_| 1.0, 0.0).is_err() && increasing_root(&|_| f64::NAN, 0.0).is_err()
     );
+}
+
+#[test]
+fn one_interpolation_finds_the_root_of_an_inverse_parabola() {
+    for_all(30, (-50.0..50.0_f64, 0.2..0.45_f64), |(root, share), _| {
+        let tried = RefCell::new(Vec::new());
+        // The inverse of x = root + f + f²/5.
+        let function = |x: f64| 2.5 * ((1.0 + 0.8 * (x - root)).sqrt() - 1.0);
+        let logged = |x: f64| {
+            tried.borrow_mut().push(x);
+            function(x)
+        };
+        let [low, high] = [root - share, root + 1.0 - share].map(|x| (x, function(x)));
+        bracketed_root(&logged, low, high)?;
+        assert!((tried.borrow()[1] - root).abs() < 1e-12, "{tried:?}");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_root_is_bisected_where_interpolation_would_not_be_monotone() -> anyhow::Result<()> {
+    // Flat at the far end of the bracket, and then flat at the near one.
+    for function in [|x: f64| (20.0 * x).exp() - 2.0, |x: f64| 0.5 - (-20.0 * x).exp()] {
+        let tried = RefCell::new(Vec::new());
+        let logged = |x: f64| {
+            tried.borrow_mut().push(x);
+            function(x)
+        };
+        bracketed_root(&logged, (0.0, function(0.0)), (1.0, function(1.0)))?;
+        assert_eq!(tried.borrow()[..2], [0.5, 0.25]);
+    }
+    Ok(())
 }
