@@ -1,6 +1,6 @@
 //! The two functions that kernels spend their time in, without branches so that they vectorize.
 //!
-//! The system's take one number at a time, and SIMD crates choose their instructions at compile
+//! The system's take one number at a time, and the crate `wide` chooses its instructions at compile
 //! time. Inside [`vectorized`](crate::dense::vectorized), these are several times faster than either.
 
 use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E};

@@ -137,7 +137,7 @@ fn a_tiny_risk_does_not_cancel() -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Cut off at 50,000 modes, the first of these laws would lose a fifth of its risk.
+/// Cut off at 50,000 modes, the first of these laws would lose a quarter of its risk.
 #[test]
 fn an_infinite_law_is_simulated_with_its_whole_tail() -> anyhow::Result<()> {
     for (alpha, alpha_prime) in [(1.1, 1.2), (1.05, 2.5)] {
