@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::gram::Placement;
 use crate::preprocessing::{Design, Preprocessing};
+use crate::trajectory::Units;
 use crate::{Error, Inputs, Predictions};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -147,7 +148,8 @@ impl Model {
                 gram.predict(inputs.ids.as_deref(), rows.len(), placement, &self.weights)?
             }
             Predictor::Network(network, mean, deviation) => {
-                (network.predict(&features, progress)? * *deviation).add_scalar(*mean)
+                Units { mean: *mean, deviation: *deviation }
+                    .of(network.predict(&features, progress)?)
             }
         };
         values += times(&unpenalized, &self.unpenalized);

@@ -88,11 +88,12 @@ impl Trajectory<'_> {
         let standardized = values.add_scalar(-units.mean) / units.deviation;
         let mut descent = Descent::new(initial.clone(), &self.features, standardized, rate)?;
         let start = units.of(descent.fitted());
+        let diverged = DIVERGED * mse(&start);
         let (mut curves, mut weights, mut stopped, mut step) = (Vec::new(), Vec::new(), None, 0);
         let stopped = loop {
             let fitted = units.of(descent.fitted());
             let error = mse(&fitted);
-            if error.is_nan() || error > DIVERGED * mse(&start) {
+            if error.is_nan() || error > diverged {
                 let usable = 0.25 * rate.min(limit);
                 return Err(Error::Diverged { step, rate, usable });
             }

@@ -114,6 +114,9 @@ impl Span {
     /// coordinates in U of what it removed. A column inside the span becomes exactly zero.
     pub fn remove_from(&self, columns: &mut [f64]) -> DMatrix<f64> {
         let rows = self.rows().max(1);
+        if self.rank() == 0 {
+            return zeros(0, columns.len() / rows);
+        }
         let removed = project_off(self.basis().into(), columns);
         for (index, column) in columns.chunks_mut(rows).enumerate() {
             if View::new(column, rows, 1).norm()

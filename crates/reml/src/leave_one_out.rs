@@ -50,16 +50,18 @@ impl Mixture {
 
     /// The share z/(h + z), with a row for each of the `eigenvalues` and columns as `weights` has rows.
     fn shares(&self, eigenvalues: &[f64]) -> DMatrix<f64> {
-        let (mut real, mut imaginary) = (Vec::new(), Vec::new());
-        for inverse in self.penalties.iter().map(|penalty| penalty.finv()) {
-            let shares = eigenvalues.iter().map(|h| (1.0 + h * inverse).inv());
-            real.extend(shares.clone().map(|share| share.re));
-            imaginary.extend(shares.map(|share| share.im));
-        }
-        real.extend(imaginary);
         let columns = self.weights.as_ref().map_or(self.penalties.len(), DMatrix::nrows);
-        real.truncate(eigenvalues.len() * columns);
-        DMatrix::from_vec(eigenvalues.len(), columns, real)
+        let mut shares = DMatrix::zeros(eigenvalues.len(), columns);
+        for (at, inverse) in self.penalties.iter().map(|penalty| penalty.finv()).enumerate() {
+            for (row, h) in eigenvalues.iter().enumerate() {
+                let share = (1.0 + h * inverse).inv();
+                shares[(row, at)] = share.re;
+                if self.weights.is_some() {
+                    shares[(row, self.penalties.len() + at)] = share.im;
+                }
+            }
+        }
+        shares
     }
 }
 

@@ -184,7 +184,7 @@ fn a_trained_network_reports_in_the_targets_units() -> anyhow::Result<()> {
     let (inputs, column) = (Inputs::from(&features), Column::from(&target));
     let training = Training { width: 40, rate: 0.1, ..Training::default() };
     let trained = training.run(&inputs, &column, Some((&inputs, &column)))?;
-    let steps = trained.steps;
+    let (steps, fit_steps) = (trained.steps, trained.fitted.analysis.fit.filter.value());
     let last = trained.curves[trained.curves.len() - 1];
     assert!(
         last.step == steps
@@ -201,6 +201,7 @@ fn a_trained_network_reports_in_the_targets_units() -> anyhow::Result<()> {
     let longer =
         Training { continue_to: 2 * steps, ..training }.run(&inputs, &(&rescaled).into(), None)?;
     assert_eq!((longer.steps, longer.curves[longer.curves.len() - 1].step), (steps, 2 * steps));
+    assert_eq!(longer.fitted.analysis.fit.filter.value(), fit_steps);
     assert_close!(longer.departure, trained.departure, 1e-6);
     Ok(())
 }

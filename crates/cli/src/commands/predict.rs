@@ -50,8 +50,10 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     let Loaded { inputs, empty_rows, .. } = rows.load(&needs, &arguments.reader)?;
 
     let (mut headings, mut columns) = (Vec::new(), Vec::new());
-    for (model, predictions) in models.iter().zip(super::predictions(&models, &inputs)?) {
-        let width = arguments.interval.map(|level| model.interval(level)).transpose()?;
+    let widths = models.iter().map(|model| arguments.interval.map(|level| model.interval(level)));
+    let widths = widths.map(Option::transpose).collect::<Result<Vec<_>, _>>()?;
+    let predictions = super::predictions(&models, &inputs)?;
+    for ((model, width), predictions) in models.iter().zip(widths).zip(predictions) {
         for (heading, shift) in [("prediction", 0.0)]
             .into_iter()
             .chain(width.into_iter().flat_map(|width| [("lower", -width), ("upper", width)]))
