@@ -106,33 +106,73 @@ impl<'a> From<&'a DVector<f64>> for Column<'a> {
     }
 }
 
+/// What the kernel between rows comes from.
+#[derive(Clone, Debug)]
+pub enum Source<'a> {
+    /// Columns, from which a [`KernelChoice`](crate::KernelChoice) makes it.
+    Features(Vec<Column<'a>>),
+    /// The matrix itself. For new rows it is their kernel with the training rows.
+    Kernel(Gram<'a>),
+}
+
+impl Default for Source<'_> {
+    fn default() -> Self {
+        Self::Features(Vec::new())
+    }
+}
+
 /// Everything known about some rows, except their targets.
 #[derive(Clone, Debug, Default)]
 pub struct Inputs<'a> {
-    /// The columns that the kernel is made from.
-    pub features: Vec<Column<'a>>,
+    /// The features, or a supplied kernel.
+    pub source: Source<'a>,
     /// Unpenalized columns, which are always at their least-squares optimum.
     pub covariates: Vec<Column<'a>>,
     /// The prediction before training.
     pub offset: Option<Column<'a>>,
-    /// A kernel matrix in place of features. For new rows it is their kernel with the training rows.
-    pub gram: Option<Gram<'a>>,
+    /// Rows with the same value here are left out, and tested, together. Prediction ignores it.
+    pub groups: Option<Column<'a>>,
     /// The id of each row, by which a labelled kernel is joined.
     pub ids: Option<Vec<String>>,
 }
 
+impl<'a> From<Vec<Column<'a>>> for Inputs<'a> {
+    fn from(features: Vec<Column<'a>>) -> Self {
+        Self { source: Source::Features(features), ..Self::default() }
+    }
+}
+
 impl<'a> From<&'a DMatrix<f64>> for Inputs<'a> {
     fn from(features: &'a DMatrix<f64>) -> Self {
-        Self {
-            features: Column::of_columns(features.as_slice(), features.nrows()),
-            ..Self::default()
-        }
+        Column::of_columns(features.as_slice(), features.nrows()).into()
+    }
+}
+
+impl<'a> From<Gram<'a>> for Inputs<'a> {
+    fn from(kernel: Gram<'a>) -> Self {
+        Self { source: Source::Kernel(kernel), ..Self::default() }
     }
 }
 
 impl<'a> Inputs<'a> {
+    /// The feature columns. A supplied kernel has none.
+    pub fn features(&self) -> &[Column<'a>] {
+        match &self.source {
+            Source::Features(features) => features,
+            Source::Kernel(_) => &[],
+        }
+    }
+
+    /// The supplied kernel, if there is one.
+    pub fn gram(&self) -> Option<&Gram<'a>> {
+        match &self.source {
+            Source::Features(_) => None,
+            Source::Kernel(gram) => Some(gram),
+        }
+    }
+
     pub(crate) fn columns(&self) -> impl Iterator<Item = &Column<'a>> {
-        self.features.iter().chain(&self.covariates).chain(&self.offset)
+        self.features().iter().chain(&self.covariates).chain(&self.offset)
     }
 
     /// The number of rows, on which these inputs and the `targets` must all agree.
@@ -140,10 +180,11 @@ impl<'a> Inputs<'a> {
         let first = self.columns().next().map(Column::rows).or(targets.first().map(Column::rows));
         let rows = first
             .or(self.ids.as_ref().map(Vec::len))
-            .or(self.gram.as_ref().map(|gram| gram.rows))
+            .or(self.gram().map(|gram| gram.rows))
             .unwrap_or(0);
         require_length("ids", rows, self.ids.as_ref().map_or(rows, Vec::len))?;
-        match self.columns().chain(targets).find(|column| column.rows() != rows) {
+        match self.columns().chain(&self.groups).chain(targets).find(|column| column.rows() != rows)
+        {
             Some(column) => {
                 Err(column
                     .problem(format!("has {} rows where the others have {rows}", column.rows())))

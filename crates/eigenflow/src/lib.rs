@@ -55,7 +55,7 @@ pub mod numerics {
 
 pub use atomic::write_atomically;
 pub use curve::{Curve, CurvePoint, Draws, LearningCurve};
-pub use data::{Column, Inputs};
+pub use data::{Column, Inputs, Source};
 pub use data_curve::DataCurve;
 pub use eigenflow_filters::{Family, Filter};
 pub use eigenflow_numerics::{Operator, Progress, Spectrum};

@@ -142,7 +142,7 @@ impl Model {
                 kernel.predict(&training.others(features)?, training, &self.weights, progress)?
             }
             Predictor::Supplied(placement) => {
-                let gram = inputs.gram.as_ref().ok_or(Error::Unsupported(
+                let gram = inputs.gram().ok_or(Error::Unsupported(
                     "this model needs the kernel between the new rows and the training rows",
                 ))?;
                 gram.predict(inputs.ids.as_deref(), rows.len(), placement, &self.weights)?

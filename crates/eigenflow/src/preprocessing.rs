@@ -32,8 +32,8 @@ impl Preprocessing {
         scaling: Scaling,
         intercept: bool,
     ) -> Result<Self, Error> {
-        let features = Encoding::learn(&inputs.features, rows, scaling)?;
-        if features.width() == 0 && inputs.gram.is_none() {
+        let features = Encoding::learn(inputs.features(), rows, scaling)?;
+        if features.width() == 0 && inputs.gram().is_none() {
             return Err(Error::NoFeatures);
         }
         // An offset of text is refused here, before it could become indicators.
@@ -41,7 +41,7 @@ impl Preprocessing {
         let as_given =
             |columns| Encoding::learn(columns, rows, Scaling::Raw { drop_constant: false });
         Ok(Self {
-            given: inputs.features.iter().map(|column| column.name.clone()).collect(),
+            given: inputs.features().iter().map(|column| column.name.clone()).collect(),
             features,
             covariates: as_given(&inputs.covariates)?,
             offset: as_given(inputs.offset.as_slice())?,
@@ -50,7 +50,7 @@ impl Preprocessing {
     }
 
     pub fn apply(&self, inputs: &Inputs<'_>, rows: &[usize]) -> Result<Design, Error> {
-        let (features, in_features) = self.features.encode(&inputs.features, rows, false)?;
+        let (features, in_features) = self.features.encode(inputs.features(), rows, false)?;
         let (covariates, in_covariates) = self.covariates.encode(&inputs.covariates, rows, true)?;
         let (offset, in_offset) = self.offset.encode(inputs.offset.as_slice(), rows, true)?;
         Ok(Design {

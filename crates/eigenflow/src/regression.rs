@@ -126,9 +126,7 @@ impl Regression {
         targets: &[Column<'_>],
         task: impl Fn(&mut Problem<'_>, Group) -> Result<Vec<T>, Error>,
     ) -> Result<Vec<T>, Error> {
-        if inputs.gram.is_some()
-            && (!inputs.features.is_empty() || self.kernel != KernelChoice::Linear)
-        {
+        if inputs.gram().is_some() && self.kernel != KernelChoice::Linear {
             return Err(Error::Unsupported(
                 "a supplied kernel takes the place of the features and of the choice of kernel",
             ));
@@ -145,8 +143,10 @@ impl Regression {
             members.iter_mut().for_each(|(_, usage)| preprocessing.describe(usage));
             let Design { features, unpenalized, offset, .. } =
                 preprocessing.apply(&inputs, &rows)?;
-            if waiting.is_empty() {
-                inputs.features.clear();
+            if let crate::Source::Features(features) = &mut inputs.source
+                && waiting.is_empty()
+            {
+                features.clear();
             }
             let span = Span::new(&unpenalized)?;
             if span.directions() == 0 {
@@ -163,7 +163,7 @@ impl Regression {
             let responses = members.iter().map(response).collect::<Result<_, _>>()?;
 
             let matrix;
-            let (mut problem, predictor) = match (&inputs.gram, self.function(features.ncols())?) {
+            let (mut problem, predictor) = match (inputs.gram(), self.function(features.ncols())?) {
                 (Some(gram), _) => {
                     let placement;
                     (matrix, placement) = gram.training(inputs.ids.as_deref(), total, &rows)?;

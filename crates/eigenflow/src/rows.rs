@@ -36,7 +36,7 @@ pub struct Usage {
 fn gaps(inputs: &Inputs<'_>, rows: usize) -> Vec<usize> {
     const BLOCK: usize = 256;
     let mut gaps = vec![0; rows];
-    let least_blocks = (100_000 / (BLOCK * inputs.features.len().max(1))).max(1);
+    let least_blocks = (100_000 / (BLOCK * inputs.features().len().max(1))).max(1);
     // By blocks of rows, so that a matrix stored row by row is read from cache too.
     gaps.par_chunks_mut(BLOCK).enumerate().with_min_len(least_blocks).for_each(|(block, gaps)| {
         for column in inputs.columns() {

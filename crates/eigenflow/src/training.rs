@@ -83,7 +83,7 @@ impl Training {
         target: &Column<'_>,
         test: Option<(&Inputs<'_>, &Column<'_>)>,
     ) -> Result<Trained, Error> {
-        if inputs.columns().count() > inputs.features.len() || inputs.gram.is_some() {
+        if inputs.columns().count() > inputs.features().len() || inputs.gram().is_some() {
             return Err(Error::Unsupported(
                 "a network takes features only: no covariates, offset or supplied kernel",
             ));

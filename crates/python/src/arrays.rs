@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use eigenflow::{Column, Gram, Inputs};
+use eigenflow::{Column, Gram, Inputs, Source};
 use nalgebra::{DMatrix, DVector};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
@@ -105,11 +105,13 @@ impl Rows<'_> {
             });
         }
         Ok(Inputs {
-            features: columns(&self.features)?,
+            source: match gram {
+                Some(gram) => Source::Kernel(gram),
+                None => Source::Features(columns(&self.features)?),
+            },
             covariates: columns(&self.covariates)?,
             offset: columns(&self.offset)?.pop(),
-            gram,
-            ids: None,
+            ..Inputs::default()
         })
     }
 }

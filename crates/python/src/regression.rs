@@ -11,9 +11,8 @@ use crate::{refusal, worker};
 
 /// The rows of `inputs`, and their columns together with the `targets`.
 fn shape(inputs: &Inputs<'_>, targets: usize) -> (usize, usize) {
-    let rows =
-        inputs.features.first().map(Column::rows).or(inputs.gram.as_ref().map(|gram| gram.rows));
-    (rows.unwrap_or(0), inputs.features.len() + inputs.covariates.len() + targets)
+    let rows = inputs.features().first().map(Column::rows).or(inputs.gram().map(|gram| gram.rows));
+    (rows.unwrap_or(0), inputs.features().len() + inputs.covariates.len() + targets)
 }
 
 /// One fitted model for each target.

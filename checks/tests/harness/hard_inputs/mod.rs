@@ -25,7 +25,7 @@ fn stopped(kernel: &str, family: eigenflow::Family, value: f64) -> eigenflow::Re
 }
 
 fn supplied(kernel: &nalgebra::DMatrix<f64>) -> eigenflow::Inputs<'_> {
-    eigenflow::Inputs { gram: Some(kernel.into()), ..Default::default() }
+    eigenflow::Gram::from(kernel).into()
 }
 
 /// The default regression on each solver.

@@ -139,13 +139,10 @@ fn constant_and_duplicated_columns_do_no_harm() -> Result<()> {
     let (x, w, target) = (draw.vector(30), draw.vector(30), draw.vector(30));
     let column =
         |name: &str, values: &DVector<f64>| Column::numbers(name, values.as_slice().to_vec());
-    let plain = Inputs {
-        features: vec![column("x", &x)],
-        covariates: vec![column("w", &w)],
-        ..Inputs::default()
-    };
-    let mut messy = plain.clone();
-    messy.features.extend([column("copy", &x), column("flat", &DVector::repeat(30, 0.1))]);
+    let plain = Inputs { covariates: vec![column("w", &w)], ..vec![column("x", &x)].into() };
+    let features =
+        vec![column("x", &x), column("copy", &x), column("flat", &DVector::repeat(30, 0.1))];
+    let mut messy = Inputs { covariates: plain.covariates.clone(), ..features.into() };
     messy.covariates.push(column("shifted", &(&w * 3.0).add_scalar(1.0)));
     let [plain, messy] = [plain, messy]
         .map(|inputs| stopped("linear", Family::Ridge, 0.0).fit(inputs, &target).unwrap());

@@ -48,10 +48,9 @@ fn a_table_fits_as_its_encoded_matrix_does() {
         )?);
         features.push(Column::numbers("constant", vec![0.1; 40]));
         let inputs = Inputs {
-            features,
             covariates: vec![named("age", &covariate)],
             offset: Some(named("base", &offset)),
-            ..Inputs::default()
+            ..features.into()
         };
         let mut settings = Regression {
             missing: Missing::Mean,
@@ -254,14 +253,8 @@ fn a_supplied_kernel_is_joined_by_id_and_subset() -> anyhow::Result<()> {
         ..Regression::default()
     };
     let subset = kernel.select_rows(&kept).select_columns(&kept);
-    let expected = settings
-        .fit(
-            Inputs { gram: Some((&subset).into()), ..Inputs::default() },
-            &target.select_rows(&kept),
-        )?
-        .analysis
-        .fit
-        .fitted;
+    let expected =
+        settings.fit(Gram::from(&subset), &target.select_rows(&kept))?.analysis.fit.fitted;
 
     let (down, across) = (draw.split(50, 50).0, draw.split(50, 50).0);
     let (shuffled, leading) = (
@@ -281,16 +274,15 @@ fn a_supplied_kernel_is_joined_by_id_and_subset() -> anyhow::Result<()> {
     for (gram, ids) in [
         (labelled.clone(), Some(ids(&table))),
         (by_rows, Some(ids(&table))),
-        ((&leading).into(), None),
+        (Gram::from(&leading), None),
     ] {
-        let inputs = Inputs { gram: Some(gram), ids, ..Inputs::default() };
+        let inputs = Inputs { ids, ..Inputs::from(gram) };
         let fitted = settings.fit(inputs.clone(), &target.select_rows(&table))?;
         assert_eq!((fitted.usage.without_target, &fitted.usage.rows), (1, &kept));
         assert_near!(fitted.analysis.fit.fitted, expected, 1e-10);
         assert_near!(fitted.model.predict(&inputs)?.values.select_rows(&kept), expected, 1e-9);
     }
-    let strangers =
-        Inputs { gram: Some(labelled), ids: Some(ids(&[1, 2, 77, 3, 88])), ..Inputs::default() };
+    let strangers = Inputs { ids: Some(ids(&[1, 2, 77, 3, 88])), ..labelled.into() };
     let error = settings.fit(strangers, &draw.vector(5)).unwrap_err();
     assert!(error.to_string().ends_with("line77, line88"), "{error}");
     Ok(())

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use eigenflow::{Column, Inputs, Model};
+use eigenflow::{Column, Inputs, Model, Source};
 use eigenflow_tables::find;
 
 use super::Reader;
@@ -30,18 +30,18 @@ impl Needs {
             columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>()
         };
         let categorical = inputs
-            .features
+            .features()
             .iter()
             .chain(&inputs.covariates)
             .filter(|column| column.is_categorical());
         Self {
-            given: names(&inputs.features),
-            features: names(&inputs.features),
+            given: names(inputs.features()),
+            features: names(inputs.features()),
             covariates: names(&inputs.covariates),
             offset: inputs.offset.as_ref().map(|column| column.name.clone()),
             categorical: categorical.map(|column| column.name.clone()).collect(),
             targets: names(targets),
-            gram: inputs.gram.is_some(),
+            gram: inputs.gram().is_some(),
         }
     }
 
@@ -111,11 +111,11 @@ impl NewRows<'_> {
         if sheet.is_array && !needs.gram {
             sheet.name_by_position(needs)?;
         }
-        let mut inputs = Inputs {
-            gram: self.gram.map(|path| reader.gram(path)).transpose()?,
-            ..Inputs::default()
+        let mut inputs = match self.gram {
+            Some(path) => Inputs::from(reader.gram(path)?),
+            None => Inputs::default(),
         };
-        if let Some(gram) = &inputs.gram {
+        if let Some(gram) = inputs.gram() {
             inputs.ids = sheet.ids(self.id, gram.row_labels.as_ref())?;
         }
         let mut part = |file: Option<&Path>, stem: &str, names: &[String]| match file {
@@ -125,7 +125,9 @@ impl NewRows<'_> {
                 .take_named(names)
                 .with_context(|| format!("in the {stem} columns of the new rows")),
         };
-        inputs.features = part(None, "feature", &needs.features)?;
+        if self.gram.is_none() {
+            inputs.source = Source::Features(part(None, "feature", &needs.features)?);
+        }
         inputs.covariates = part(self.covariates, "covariate", &needs.covariates)?;
         inputs.offset = part(self.offset, "offset", needs.offset.as_slice())?.pop();
         let targets = if self.with_targets {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use eigenflow::{Column, Inputs, Missing};
+use eigenflow::{Column, Inputs, Missing, Source};
 use eigenflow_tables::{find, select};
 
 use super::sheet::{Sheet, is_index};
@@ -43,6 +43,9 @@ pub struct Roles {
     /// The column that names each row, and joins a labelled kernel
     #[arg(long, value_name = "COL")]
     pub id: Option<String>,
+    /// The column whose equal values mark rows that are left out, and tested, together
+    #[arg(long, value_name = "COL")]
+    group: Option<String>,
     /// What to do about missing cells
     #[arg(long, value_enum, default_value = "drop")]
     missing: MissingName,
@@ -108,7 +111,7 @@ impl Roles {
         let as_text = |names: &[String]| {
             [
                 select(names, &self.categorical).unwrap_or_default(),
-                self.id.iter().flat_map(|id| find(names, id)).collect(),
+                self.id.iter().chain(&self.group).flat_map(|id| find(names, id)).collect(),
             ]
             .concat()
         };
@@ -128,16 +131,18 @@ impl Roles {
             }
             None => sheet.take_each(&select(&sheet.names, &self.target)?)?,
         };
-        let mut inputs = Inputs {
-            gram: extras.gram.as_deref().map(|path| reader.gram(path)).transpose()?,
-            ..Inputs::default()
+        let mut inputs = match &extras.gram {
+            Some(path) => Inputs::from(reader.gram(path)?),
+            None => Inputs::default(),
         };
-        let kernel_labels = inputs
-            .gram
-            .as_ref()
-            .and_then(|gram| gram.row_labels.as_ref().or(gram.column_labels.as_ref()));
+        if let Some(name) = &self.group {
+            inputs.groups = Some(sheet.take(find(&sheet.names, name)?)?);
+        }
+        let kernel_labels =
+            inputs.gram().and_then(|gram| gram.row_labels.as_ref().or(gram.column_labels.as_ref()));
+        let labelled = kernel_labels.is_some();
         inputs.ids = sheet.ids(self.id.as_deref(), kernel_labels)?;
-        if kernel_labels.is_some() && inputs.ids.is_none() {
+        if labelled && inputs.ids.is_none() {
             let excluded = select(&sheet.names, &self.exclude)?;
             let holds_ids = |&at: &usize| {
                 sheet.looks_like_id(at) || sheet.is_label(at) && !is_index(&sheet.names[at])
@@ -166,9 +171,12 @@ impl Roles {
             });
         }
         select(&sheet.names, &self.categorical)?;
-        let (features, labels) =
-            if inputs.gram.is_none() { self.features(&sheet)? } else { Default::default() };
-        inputs.features = sheet.take_each(&features)?;
+        let mut labels = Vec::new();
+        if inputs.gram().is_none() {
+            let features;
+            (features, labels) = self.features(&sheet)?;
+            inputs.source = Source::Features(sheet.take_each(&features)?);
+        }
         let labels = labels
             .iter()
             .map(|&at| {

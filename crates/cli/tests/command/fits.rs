@@ -92,13 +92,6 @@ fn format_1_still_opens() {
         .map(|&(name, value)| eigenflow::Column::numbers(name, vec![value]))
         .collect();
     columns.push(eigenflow::Column::labels("sex", vec!["2".into()], vec![Some(0)]).unwrap());
-    let inputs = eigenflow::Inputs {
-        features: columns.clone(),
-        offset: Some(columns[2].clone()),
-        covariates: columns,
-        gram: Some((&cross).into()),
-        ids: None,
-    };
     let stored = [
         (102.30809301157169, 40.342442298534),
         (125.6027978126802, 49.325753454989474),
@@ -108,6 +101,12 @@ fn format_1_still_opens() {
     ];
     assert_eq!(models.len(), stored.len());
     for (model, (prediction, width)) in models.iter().zip(stored) {
+        let source = match model.needs_gram() {
+            true => eigenflow::Source::Kernel((&cross).into()),
+            false => eigenflow::Source::Features(columns.clone()),
+        };
+        let (offset, covariates) = (Some(columns[2].clone()), columns.clone());
+        let inputs = eigenflow::Inputs { source, offset, covariates, ..Default::default() };
         assert_close(&model.predict(&inputs).unwrap().values[0].into(), prediction, 1e-10);
         assert_close(&model.interval(0.5).unwrap().into(), width, 1e-10);
     }

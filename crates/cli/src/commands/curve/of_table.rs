@@ -16,7 +16,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     let Dataset { inputs, targets, labels, needs } =
         roles.load(&model.extras, &arguments.reader)?;
     let (target, mut features): (_, Vec<String>) =
-        (only(&targets)?, inputs.features.iter().map(|column| column.name.clone()).collect());
+        (only(&targets)?, inputs.features().iter().map(|column| column.name.clone()).collect());
     let curve = model.regression(roles)?.learning_curve(
         inputs,
         target,
