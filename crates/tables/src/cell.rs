@@ -13,6 +13,9 @@ const MISSING: [&str; 15] = [
 /// What groups thousands whatever the decimal mark: spaces of three widths, and Swiss apostrophes.
 const GROUPERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
+/// The signs that may stand before or after a number without changing it.
+const SIGNS: [char; 10] = ['%', '$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪'];
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Cell {
     Number(f64),
@@ -139,8 +142,29 @@ fn with_marks_swapped(cell: &[u8]) -> Option<f64> {
     fast_float2::parse(swapped).ok()
 }
 
-/// Also takes a typographic minus and thousands in groups of three.
+/// The currency or percent sign in a cell that holds a number.
+pub(crate) fn sign(cell: &[u8]) -> Option<char> {
+    str::from_utf8(cell).ok()?.chars().find(|c| SIGNS.contains(c))
+}
+
+/// A number, perhaps with a currency or percent sign. Accountants write a debt in brackets.
 fn number(text: &str, decimal: u8) -> Option<f64> {
+    if !text.contains(SIGNS) {
+        return bare_number(text, decimal);
+    }
+    let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let negated = bracketed.or_else(|| text.strip_prefix(['-', '−']));
+    let amount = negated.unwrap_or(text);
+    let digits = amount.strip_prefix(SIGNS).or_else(|| amount.strip_suffix(SIGNS))?;
+    let value = bare_number(digits.trim(), decimal)?;
+    match negated {
+        Some(_) => value.is_sign_positive().then_some(-value),
+        None => Some(value),
+    }
+}
+
+/// Also takes a typographic minus and thousands in groups of three.
+fn bare_number(text: &str, decimal: u8) -> Option<f64> {
     let (sign, digits) = text.strip_prefix(['-', '−']).map_or((1.0, text), |rest| (-1.0, rest));
     if digits.starts_with('-') {
         return None;

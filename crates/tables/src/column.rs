@@ -58,10 +58,12 @@ impl Entry<'_> {
 }
 
 pub(crate) enum Builder {
-    /// `number_line` is that of the latest number, or 0 before the first.
     Numbers {
         values: Vec<f64>,
+        /// The line of the latest number, or 0 before the first.
         number_line: usize,
+        /// The currency or percent sign, and how many numbers other than 0 have it.
+        sign: Option<(char, usize)>,
     },
     Labels(Box<Labels>),
     Unusable(Box<Error>),
@@ -71,16 +73,52 @@ pub(crate) enum Builder {
 pub(crate) struct Labels {
     seen: HashMap<String, u32>,
     codes: Vec<Option<u32>>,
-    /// The cell that made this a column of labels, unless the caller asked for one.
-    first: Option<(Box<Place>, String)>,
+    /// Whether the caller asked for labels, so that nothing about them is a fault.
+    asked: bool,
+    /// The first cell that is no number.
+    first_word: Option<(Box<Place>, String)>,
+    /// How many cells are numbers, and the line of the first.
+    numbers: usize,
+    number_line: Option<usize>,
+}
+
+/// Reads texts that are already split into cells, as the column `name` of a file would be read.
+///
+/// ```
+/// use eigenflow_tables::{Cells, read_cells};
+///
+/// let cells = ["$5,123.40", "$9"].map(String::from);
+/// assert_eq!(read_cells("X", "price", &cells), Cells::Numbers(vec![5123.4, 9.0]));
+/// ```
+pub fn read_cells(file: &str, name: &str, cells: &[String]) -> Cells {
+    let bytes = || cells.iter().map(String::as_bytes);
+    let (notation, mut builder) = (Notation::infer(bytes(), b','), Builder::new(false));
+    builder.look_ahead(bytes(), notation);
+    for (row, cell) in (1..).zip(bytes()) {
+        builder.push(Entry { cell, file, column: name, row, line: row }, notation);
+    }
+    builder.finish(file, name)
 }
 
 impl Builder {
     pub fn new(as_text: bool) -> Self {
         if as_text {
-            Self::Labels(Box::default())
+            Self::Labels(Box::new(Labels { asked: true, ..Labels::default() }))
         } else {
-            Self::Numbers { values: Vec::new(), number_line: 0 }
+            Self::Numbers { values: Vec::new(), number_line: 0, sign: None }
+        }
+    }
+
+    /// Starts on labels if most of the first `cells` are words, so that an id among them which looks
+    /// like a number, such as `10E1`, keeps its spelling.
+    pub fn look_ahead<'a>(&mut self, cells: impl Iterator<Item = &'a [u8]>, notation: Notation) {
+        let vote = |cell| match notation.read(cell) {
+            Cell::Text => 1,
+            Cell::Missing => 0,
+            _ => -1,
+        };
+        if matches!(self, Self::Numbers { .. }) && cells.take(16).map(vote).sum::<i32>() > 0 {
+            *self = Self::Labels(Box::default());
         }
     }
 
@@ -94,7 +132,7 @@ impl Builder {
     /// Takes a plain number into a column of numbers, and says whether it could.
     #[inline(always)]
     pub fn push_plain(&mut self, cell: &[u8], line: usize, notation: Notation) -> bool {
-        let Self::Numbers { values, number_line } = self else { return false };
+        let Self::Numbers { values, number_line, .. } = self else { return false };
         let Some(value) = notation.read_plain(cell) else { return false };
         values.push(value);
         *number_line = line;
@@ -104,9 +142,16 @@ impl Builder {
     #[inline(never)]
     pub fn push(&mut self, entry: Entry, notation: Notation) {
         match (&mut *self, notation.read(entry.cell)) {
-            (Self::Numbers { values, number_line }, Cell::Number(value)) => {
+            (Self::Numbers { values, number_line, sign }, Cell::Number(value)) => {
                 values.push(value);
                 *number_line = entry.line;
+                let Some(found) = cell::sign(entry.cell) else { return };
+                let (first, count) = sign.get_or_insert((found, 0));
+                *count += usize::from(value != 0.0);
+                if *first != found {
+                    let (place, cell) = entry.locate();
+                    *self = Self::Unusable(Box::new(Error::Signs { place, cell, sign: *first }));
+                }
             }
             (Self::Numbers { values, .. }, Cell::Missing) => values.push(f64::NAN),
             (_, kind) => {
@@ -121,9 +166,9 @@ impl Builder {
         match self {
             Self::Unusable(_) => Ok(()),
             Self::Numbers { .. } if kind != Cell::Text => Err(entry.fault(kind, notation)),
-            Self::Numbers { values, number_line: 0 } => {
-                let (codes, first) = (vec![None; values.len()], Some(entry.locate()));
-                *self = Self::Labels(Box::new(Labels { seen: HashMap::new(), codes, first }));
+            Self::Numbers { values, number_line: 0, .. } => {
+                let codes = vec![None; values.len()];
+                *self = Self::Labels(Box::new(Labels { codes, ..Labels::default() }));
                 self.push_other(entry, kind, notation)
             }
             Self::Numbers { number_line, .. } => {
@@ -132,9 +177,15 @@ impl Builder {
                 Err(Error::Mixed { place, cell, number_line: *number_line })
             }
             Self::Labels(labels) => {
-                let is_number = matches!(kind, Cell::Number(_) | Cell::Ambiguous | Cell::OtherMark);
-                if let Some((place, cell)) = labels.first.take_if(|_| is_number) {
-                    return Err(Error::Mixed { place, cell, number_line: entry.line });
+                match kind {
+                    Cell::Number(_) | Cell::Ambiguous | Cell::OtherMark => {
+                        labels.numbers += 1;
+                        labels.number_line.get_or_insert(entry.line);
+                    }
+                    Cell::Text if labels.first_word.is_none() && !labels.asked => {
+                        labels.first_word = Some(entry.locate());
+                    }
+                    _ => {}
                 }
                 let code = (kind != Cell::Missing).then(|| entry.text()).transpose()?;
                 let code = code.map(|label| labels.code(&label));
@@ -155,8 +206,14 @@ impl Builder {
         labels.finish()
     }
 
-    pub fn finish(self) -> Cells {
+    pub fn finish(self, file: &str, column: &str) -> Cells {
         match self {
+            // Beside 26%, a bare 0.26 may be the same share.
+            Self::Numbers { values, sign: Some(('%', count)), .. }
+                if count < values.iter().filter(|value| value.abs() > 0.0).count() =>
+            {
+                Cells::Unusable(Error::Percent { file: file.into(), column: column.into() })
+            }
             Self::Numbers { mut values, .. } => {
                 values.shrink_to_fit();
                 Cells::Numbers(values)
@@ -177,18 +234,21 @@ impl Labels {
     }
 
     fn finish(self) -> Cells {
-        let Self { seen, mut codes, first } = self;
+        let Self { seen, mut codes, first_word, numbers, number_line, .. } = self;
         let (levels, old_codes): (Vec<_>, Vec<_>) = seen.into_iter().sorted_unstable().unzip();
         let mut new_codes = vec![0; levels.len()];
         for (new, old) in (0..).zip(old_codes) {
             new_codes[old as usize] = new;
         }
         codes.iter_mut().flatten().for_each(|code| *code = new_codes[*code as usize]);
-        // Labels that never repeat are ids, which may well differ only in case.
+        let Some((place, cell)) = first_word else { return Cells::Labels { levels, codes } };
+        // Labels that never repeat are ids. They may well differ only in case, and a few may look
+        // like numbers.
         let repeats = codes.iter().flatten().count() > levels.len();
-        if let Some((place, _)) = first.filter(|_| repeats)
-            && let Some((first, second)) = respelling(&levels)
-        {
+        if let Some(number_line) = number_line.filter(|_| repeats || 2 * numbers >= levels.len()) {
+            return Cells::Unusable(Error::Mixed { place, cell, number_line });
+        }
+        if repeats && let Some((first, second)) = respelling(&levels) {
             let Place { file, column, .. } = *place;
             return Cells::Unusable(Error::Spelling { file, column, first, second });
         }

@@ -73,9 +73,13 @@ pub enum Error {
     #[error("{file}, line {line}: the last row holds totals, not an observation; delete it")]
     Totals { file: String, line: usize },
     #[error(
-        "{place}: {cell:?} is not a number, but line {number_line} holds one; mend the cell, or pass --categorical if the column holds labels"
+        "{place}: {cell:?} is not a number, but line {number_line} holds one; mend the cell, or pass --na if it marks a missing value, --categorical if the column holds labels, or --id if it holds ids"
     )]
     Mixed { place: Box<Place>, cell: String, number_line: usize },
+    #[error("{place}: {cell:?} stands among amounts in {sign}; convert the column to one unit")]
+    Signs { place: Box<Place>, cell: String, sign: char },
+    #[error("{file}, column {column:?}: only some numbers have a % sign; write them all one way")]
+    Percent { file: String, column: String },
     #[error("{place}: {cell:?} is not a finite number")]
     NotFinite { place: Box<Place>, cell: String },
     #[error(

@@ -91,7 +91,8 @@ impl Sample {
         let data = self.records.iter().position(|record| is_full(record) && is_data(record));
         let above = &self.records[..data.unwrap_or(self.records.len())];
         let last_gap = data.and_then(|_| above.iter().rposition(|record| record.after_gap));
-        let header = above.iter().enumerate().filter(|(_, record)| is_full(record));
+        let has_name = |record: &Record| record.cells.iter().any(|cell| !is_missing(cell));
+        let header = above.iter().enumerate().filter(|(_, line)| is_full(line) && has_name(line));
         let header = header.min_by_key(|&(at, record)| {
             let non_words = record.cells.iter().skip(1).filter(|cell| !is_word(cell)).count();
             let set_apart = self.records.get(at + 1).is_some_and(|next| next.after_gap);
@@ -102,7 +103,8 @@ impl Sample {
         if let Some((at, _)) = header {
             return (at, Start::Header);
         }
-        let at = self.records.iter().position(is_data).unwrap_or(0);
+        // A single column may start with missing values, which are rows too.
+        let at = self.records.iter().position(|line| is_data(line) || !has_name(line)).unwrap_or(0);
         (at, self.numeric_start(at))
     }
 
@@ -144,7 +146,11 @@ fn is_comment(record: &Record) -> bool {
 }
 
 fn is_word(cell: &[u8]) -> bool {
-    !is_numeric(cell) && !cell::text(cell).is_some_and(|text| cell::is_missing(&text))
+    !is_numeric(cell) && !is_missing(cell)
+}
+
+fn is_missing(cell: &[u8]) -> bool {
+    cell::text(cell).is_some_and(|text| cell::is_missing(&text))
 }
 
 fn integer(cell: &[u8]) -> Option<u64> {

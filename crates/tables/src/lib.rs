@@ -16,9 +16,9 @@ mod source;
 mod table;
 mod text;
 
-pub use column::Cells;
+pub use column::{Cells, read_cells};
 pub use error::{Error, Place};
-pub use matrix::{Matrix, read_matrix};
+pub use matrix::{Matrix, ids_file, read_ids, read_matrix};
 pub use names::{find, select};
 pub use table::{Column, Table, read_table};
 
@@ -33,4 +33,6 @@ pub struct Dialect {
     pub header_line: Option<usize>,
     /// A label such as `windows-1252`. The default is UTF-8, and a byte-order mark overrides both.
     pub encoding: Option<String>,
+    /// More codes for a missing cell of a table. One that is a number matches however it is written.
+    pub missing: Vec<String>,
 }

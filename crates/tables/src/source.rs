@@ -15,7 +15,7 @@ pub(crate) type Bytes = Box<dyn Read + Send>;
 pub(crate) const BUFFER_BYTES: usize = 1 << 16;
 
 /// Files that people bring by mistake, by their first bytes.
-const OTHER_FORMATS: [(&[u8], &str); 8] = [
+const OTHER_FORMATS: [(&[u8], &str); 10] = [
     (b"PK\x03\x04", "a zip archive, such as .xlsx or .npz"),
     (b"\xd0\xcf\x11\xe0", "an Excel workbook"),
     (b"PAR1\x15", "a Parquet file"),
@@ -23,6 +23,8 @@ const OTHER_FORMATS: [(&[u8], &str); 8] = [
     (b"\x89HDF", "an HDF5 file"),
     (b"\x28\xb5\x2f\xfd", "compressed with zstd"),
     (b"\xfd7zXZ", "compressed with xz"),
+    (b"\x6c\x1b\x01", "a PLINK .bed file"),
+    (b"BZh91AY&", "compressed with bzip2"),
     (b"\0\0\0\0", "binary data"),
 ];
 

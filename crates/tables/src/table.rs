@@ -68,9 +68,10 @@ pub fn read_table(
     let is_array = source.is_array;
     let mut empty_rows = Vec::new();
     let (names, cells, rows) = if is_array {
-        from_array(Array::open(source)?, as_text)?
+        from_array(Array::open(source)?, as_text, &Codes(dialect.missing.clone()))?
     } else {
-        from_text(Text::open(source, dialect, Headerless::Refuse)?, as_text, &mut empty_rows)?
+        let text = Text::open(source, dialect, Headerless::Refuse)?;
+        from_text(text, as_text, Codes(dialect.missing.clone()), &mut empty_rows)?
     };
     let columns = names.into_iter().zip(cells).map(|(name, cells)| Column { name, cells });
     Ok(Table { columns: columns.collect(), rows, empty_rows, is_array })
@@ -78,9 +79,35 @@ pub fn read_table(
 
 type Parts = (Vec<String>, Vec<Cells>, usize);
 
+/// Codes for a missing cell, beyond the usual ones.
+struct Codes(Vec<String>);
+
+impl Codes {
+    /// The cell, or an empty one in place of a code.
+    fn blank_cell<'a>(&self, cell: &'a [u8]) -> &'a [u8] {
+        let is_code = |code: &String| code.trim().as_bytes() == cell.trim_ascii();
+        if self.0.iter().any(is_code) { b"" } else { cell }
+    }
+
+    /// Puts NaN in place of the codes that are numbers.
+    fn blank_numbers(&self, values: &mut [f64]) {
+        for code in self.0.iter().flat_map(|code| code.trim().parse::<f64>()) {
+            for value in values.iter_mut().filter(|value| **value == code) {
+                *value = f64::NAN;
+            }
+        }
+    }
+}
+
+/// Whether the names start as those of PLINK's files do, in which −9 is missing.
+fn is_from_plink(names: &[String]) -> bool {
+    names[0] == "IID" || names.starts_with(&["FID".into(), "IID".into()])
+}
+
 fn from_text(
     text: Text,
     as_text: &dyn Fn(&[String]) -> Vec<bool>,
+    mut codes: Codes,
     empty_rows: &mut Vec<usize>,
 ) -> Result<Parts, Error> {
     let Text { file, names, line, notation, expected_rows, rows, .. } = text;
@@ -88,6 +115,9 @@ fn from_text(
     let flags = as_text(&names).into_iter().chain(std::iter::repeat(false));
     let mut builders = flags.take(names.len()).map(Builder::new).collect_vec();
     check_distinct(&file, line, &names)?;
+    if is_from_plink(&names) {
+        codes.0.push("-9".into());
+    }
     let rows = rows.for_each_batch(|before, batch| {
         empty_rows.extend(
             (before..)
@@ -97,11 +127,18 @@ fn from_text(
         let room = if before == 0 { expected_rows.max(batch.len()) } else { batch.len() };
         let tasks = builders.par_chunks_mut(COLUMNS_PER_TASK).enumerate();
         tasks.try_for_each(|(task, builders)| {
-            builders.iter_mut().try_for_each(|builder| builder.reserve(&file, room))?;
+            for (at, builder) in (task * COLUMNS_PER_TASK..).zip(&mut *builders) {
+                if before == 0 {
+                    let cells = batch.iter().map(|record| codes.blank_cell(&record.cells[at]));
+                    builder.look_ahead(cells, notation);
+                }
+                builder.reserve(&file, room)?;
+            }
             for (row, record) in (before + 1..).zip(batch) {
                 for (at, builder) in (task * COLUMNS_PER_TASK..).zip(&mut *builders) {
                     let (cell, line) = (&record.cells[at], record.line);
                     if !builder.push_plain(cell, line, notation) {
+                        let cell = codes.blank_cell(cell);
                         builder.push(
                             Entry { cell, file: &file, column: &names[at], row, line },
                             notation,
@@ -112,7 +149,15 @@ fn from_text(
             Ok(())
         })
     })?;
-    Ok((names, builders.into_iter().map(Builder::finish).collect(), rows))
+    let finish = |(builder, name): (Builder, &String)| {
+        let mut cells = builder.finish(&file, name);
+        if let Cells::Numbers(values) = &mut cells {
+            codes.blank_numbers(values);
+        }
+        cells
+    };
+    let cells = builders.into_iter().zip(&names).map(finish).collect();
+    Ok((names, cells, rows))
 }
 
 fn check_distinct(file: &str, line: usize, names: &[String]) -> Result<(), Error> {
@@ -131,7 +176,11 @@ fn check_distinct(file: &str, line: usize, names: &[String]) -> Result<(), Error
     Ok(())
 }
 
-fn from_array(array: Array, as_text: &dyn Fn(&[String]) -> Vec<bool>) -> Result<Parts, Error> {
+fn from_array(
+    array: Array,
+    as_text: &dyn Fn(&[String]) -> Vec<bool>,
+    codes: &Codes,
+) -> Result<Parts, Error> {
     let (file, rows, width, by_rows) =
         (array.file.clone(), array.rows, array.columns, array.by_rows);
     let room = if array.is_complete { rows } else { 0 };
@@ -151,7 +200,8 @@ fn from_array(array: Array, as_text: &dyn Fn(&[String]) -> Vec<bool>) -> Result<
     })?;
     let names = numbered(width);
     let flags = as_text(&names);
-    let cells = columns.into_iter().enumerate().map(|(at, values)| {
+    let cells = columns.into_iter().enumerate().map(|(at, mut values)| {
+        codes.blank_numbers(&mut values);
         if let Some(row) = values.iter().position(|value| value.is_infinite()) {
             Cells::Unusable(Array::not_finite(&file, row, at, values[row]))
         } else if flags.get(at) == Some(&true) {

@@ -59,6 +59,9 @@ impl Text {
         let mut text = source::decode(bytes, dialect.encoding.as_deref())?;
         let skip = dialect.header_line.unwrap_or(0);
         let (head, lines) = read_head(&file, &mut text, skip)?;
+        if is_binary(&head) {
+            return Err(Error::Format { file, format: "binary data" });
+        }
         let mut sample = match dialect.delimiter {
             Some(delimiter) => Sample::new(&head, delimiter, skip),
             None => Sample::infer(&head, skip),
@@ -128,6 +131,15 @@ fn check(dialect: &Dialect) -> Result<(), Error> {
     Err(Error::Option { option, value: char::from(byte).into(), expected })
 }
 
+/// Whether the start has what text in no encoding has: a run of zero bytes, or many control codes.
+/// About one in ten random bytes is such a code.
+fn is_binary(head: &[u8]) -> bool {
+    let end = head.iter().rposition(|&byte| byte != 0).unwrap_or(0);
+    let start = &head[..end.min(4096)];
+    let controls = start.iter().filter(|byte| matches!(byte, 1..=8 | 14..=25 | 28..=31)).count();
+    start.windows(4).any(|run| run == [0; 4]) || 50 * controls > start.len().max(50)
+}
+
 /// The first lines, and their number.
 fn read_head(file: &str, text: &mut impl BufRead, skip: usize) -> Result<(Vec<u8>, usize), Error> {
     let (mut head, mut lines) = (Vec::new(), 0);
@@ -181,6 +193,10 @@ fn names(file: &str, header: &Record, body: &[Record], width: usize) -> Result<V
     } else if let Some(name) = names[0].strip_prefix("# ").filter(|name| !name.starts_with("of ")) {
         names[0] = name.into();
     }
+    // PLINK 2 marks its header as a comment.
+    if ["#FID", "#IID"].contains(&names[0].as_str()) {
+        names[0].remove(0);
+    }
     let used = used_width(body);
     if names.len() + 1 == width && used >= width {
         names.insert(0, String::new());
@@ -232,7 +248,7 @@ impl Rows {
         if found < expected || (expected..found).any(|at| !row.cells[at].trim_ascii().is_empty()) {
             return Err(Error::Ragged { file: self.file.clone(), line, expected, found });
         }
-        if expected == 1 && row.after_gap && self.count > 0 {
+        if expected == 1 && row.after_gap {
             return Err(Error::BlankLine { file: self.file.clone(), line: line - 1 });
         }
         let label = row.cells[0].trim_ascii();

@@ -42,3 +42,13 @@ fn a_missing_entry_is_named() {
     let message = matrix("a,b\n1,2\n3,NA\n").unwrap_err().to_string();
     assert!(message.contains("row 2 (line 3), column \"b\""), "{message}");
 }
+
+#[test]
+fn ids_beside_a_kernel_stay_text() {
+    let read = |text: &str| eigenflow_tables::read_ids(saved(text).path(), &Dialect::default());
+    for text in ["0\t007\n0\t10E1\n", "#FID IID\r\n0 007\r\n0 10E1\r\n"] {
+        assert_eq!(read(text).unwrap(), [["0", "0"], ["007", "10E1"]]);
+    }
+    assert_eq!(read("#IID\n007\n10E1\n").unwrap(), [["007", "10E1"]]);
+    assert!(matches!(read("a b\nc\nd e\n"), Err(Error::Ragged { line: 2, .. })));
+}

@@ -134,6 +134,52 @@ fn rows_keep_their_order_and_lines_across_batches() {
 }
 
 #[test]
+fn money_and_percentages_are_numbers() {
+    assert_eq!(
+        shown(table("a,b\n\"$5,123.40\",26.3%\n-$2,0\n($7.50),-4 %\n12,NA\n")),
+        "a=[5123.4, -2.0, -7.5, 12.0] b=[26.3, 0.0, -4.0, NaN]"
+    );
+    assert_eq!(shown(table("a;b\n1.234,5 €;€9\n2 €;€-1\n")), "a=[1234.5, 2.0] b=[9.0, -1.0]");
+    assert_says(table("a,b\n$1,1\n€2,2\n"), "\"€2\" stands among amounts in $");
+    assert_says(table("a,b\n26%,1\n0.3,2\n"), "only some numbers have a % sign");
+    assert_eq!(shown(table("a,b\n$,1\n$$,2\n$,3\n")), "a=$/$$/$ b=[1.0, 2.0, 3.0]");
+}
+
+#[test]
+fn more_codes_mark_missing_cells() {
+    let dialect = Dialect { missing: vec!["-9".into(), "?".into()], ..Dialect::default() };
+    assert_eq!(
+        shown(table_with("a,b\n?,x\n-9.0,-9\n2,?\n3,x\n", &dialect)),
+        "a=[NaN, NaN, 2.0, 3.0] b=x/?/?/x"
+    );
+    assert_eq!(shown(table("#FID IID y\nf a -9\nf b 2\n")), "FID=f/f IID=a/b y=[NaN, 2.0]");
+    assert_eq!(shown(table("id y\na -9\nb 2\n")), "id=a/b y=[-9.0, 2.0]");
+}
+
+#[test]
+fn an_id_that_looks_like_a_number_keeps_its_spelling() {
+    assert_eq!(shown(table("w,y\n10E1,1\n10A1,2\n10B1,3\n")), "w=10E1/10A1/10B1 y=[1.0, 2.0, 3.0]");
+    assert_says(table("w,y\n1,1\nlow,2\nlow,3\n"), "\"low\" is not a number");
+}
+
+#[test]
+fn a_missing_first_value_keeps_its_row() {
+    assert_eq!(shown(table("y\nNA\n\"\"\n1.5\n")), "y=[NaN, NaN, 1.5]");
+    for text in ["y\n\n1.5\n2\n", "y\n\nNA\n2\n", "y\n\na\nb\n"] {
+        assert_says(table(text), "line 2: in a file of one column");
+    }
+    assert_says(table("NA\n1.5\n2\n"), "line 1 looks like data");
+}
+
+#[test]
+fn binary_files_are_called_binary() {
+    let floats: Vec<u8> = (1..500_u16).flat_map(|at| f32::from(at).sin().to_le_bytes()).collect();
+    for bytes in [&floats[..], b"RDX3\nX\n\0\0\0\x03\0\x04\x03\x01\0\x03\x05\0\0\0\0\x05UTF-8"] {
+        assert_says(table(bytes), "is binary data");
+    }
+}
+
+#[test]
 fn a_number_takes_one_sign() {
     assert_eq!(shown(table("a,b\n-1.5,+2\n-0,-.5e-1\n")), "a=[-1.5, -0.0] b=[2.0, -0.05]");
     for cell in ["--1", "+-1", "-"] {
