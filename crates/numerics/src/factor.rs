@@ -126,18 +126,15 @@ pub fn tall_svd(mut matrix: DMatrix<f64>) -> Result<Svd, Error> {
 pub fn stable_svd(matrix: &DMatrix<f64>) -> Result<Svd, Error> {
     let (rows, columns) = matrix.shape();
     let size = rows.min(columns);
-    crate::require_memory("the singular value decomposition", &[4, rows, columns])?;
+    let (thin, threads) = (ComputeSvdVectors::Thin, threads([rows, columns, size]));
+    let workspace = svd::svd_scratch::<f64>(rows, columns, thin, thin, threads, Default::default());
+    // A scaled copy, the vectors of both sides, and faer's workspace, which is the largest part.
+    let numbers =
+        rows * columns + (rows + columns) * size + workspace.size_bytes() / size_of::<f64>();
+    crate::require_memory("the singular value decomposition", &[numbers])?;
     let (mut left, mut values, mut right) =
         (zeros(rows, size), vec![0.0; size], zeros(columns, size));
-    let (thin, threads) = (ComputeSvdVectors::Thin, threads([rows, columns, size]));
-    let mut scratch = MemBuffer::new(svd::svd_scratch::<f64>(
-        rows,
-        columns,
-        thin,
-        thin,
-        threads,
-        Default::default(),
-    ));
+    let mut scratch = MemBuffer::new(workspace);
     let scale = View::from(matrix).largest().max(f64::MIN_POSITIVE);
     svd::svd(
         View::from(&(matrix / scale)).0,
@@ -149,6 +146,7 @@ pub fn stable_svd(matrix: &DMatrix<f64>) -> Result<Svd, Error> {
         Default::default(),
     )
     .map_err(|_| Error::NotConverged { method: "the singular value decomposition" })?;
+    drop(scratch);
     let rank = values.partition_point(|&value| value > round_off(rows.max(columns)) * values[0]);
     Ok(Svd {
         left: left.resize_horizontally(rank, 0.0),
