@@ -23,3 +23,22 @@ pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<(), Error> {
     };
     write().map_err(|cause| Error::Io { path: path.into(), cause })
 }
+
+/// Tries what [`write_atomically`] needs, short of writing: to open an earlier file for writing, and
+/// to make a new one in its folder. A device or a pipe is not tried, since opening one can block.
+///
+/// # Errors
+/// [`Error::Io`], with the system's own reason.
+pub fn check_writable(path: &Path) -> Result<(), Error> {
+    let attempt = || {
+        if path.is_file() {
+            std::fs::OpenOptions::new().write(true).open(path)?;
+        } else if path.exists() {
+            return Ok(());
+        }
+        let linked = || path.read_link().map(|target| path.with_file_name("").join(target));
+        let target = path.canonicalize().or_else(|_| linked()).unwrap_or_else(|_| path.into());
+        AtomicWriteFile::open(target)?.discard()
+    };
+    attempt().map_err(|cause| Error::Io { path: path.into(), cause })
+}

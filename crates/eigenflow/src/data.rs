@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use eigenflow_numerics::require_length;
 use nalgebra::{DMatrix, DVector};
 
-use crate::{Error, Gram};
+use crate::{Error, Gram, JoinCount, gram};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Values<'a> {
@@ -78,6 +78,42 @@ impl<'a> Column<'a> {
         matches!(self.values, Values::Labels { .. })
     }
 
+    /// The numbers, with NaN for a missing one.
+    ///
+    /// # Errors
+    /// It holds labels.
+    pub fn to_numbers(&self) -> Result<Vec<f64>, Error> {
+        Ok(self.gather(0..self.rows())?.data.into())
+    }
+
+    /// Each cell as text, which is empty for a missing one.
+    pub fn texts(&self) -> Vec<String> {
+        let text = |row: usize| match &self.values {
+            _ if self.is_missing(row) => None,
+            Values::Numbers { values, stride } => Some(values[row * stride].to_string()),
+            Values::Labels { levels, codes } => Some(levels[codes[row]? as usize].clone()),
+        };
+        (0..self.rows()).map(|row| text(row).unwrap_or_default()).collect()
+    }
+
+    /// These `rows` of the column, as a [`Join`](crate::Join) lists them. `None`, or a row past the
+    /// last, gives a missing cell.
+    #[must_use]
+    pub fn pick(&self, rows: &[Option<usize>]) -> Column<'static> {
+        let rows = rows.iter().map(|row| row.filter(|&row| row < self.rows()));
+        let values = match &self.values {
+            Values::Numbers { values, stride } => Values::Numbers {
+                values: rows.map(|row| row.map_or(f64::NAN, |row| values[row * stride])).collect(),
+                stride: 1,
+            },
+            Values::Labels { levels, codes } => Values::Labels {
+                levels: levels.clone(),
+                codes: rows.map(|row| codes[row?]).collect(),
+            },
+        };
+        Column { name: self.name.clone(), values }
+    }
+
     pub(crate) fn is_missing(&self, row: usize) -> bool {
         match &self.values {
             Values::Numbers { values, stride } => values[row * stride].is_nan(),
@@ -134,6 +170,10 @@ pub struct Inputs<'a> {
     pub groups: Option<Column<'a>>,
     /// The id of each row, by which a labelled kernel is joined.
     pub ids: Option<Vec<String>>,
+    /// For the summary: how the rows of each other source were paired with these.
+    pub joins: Vec<JoinCount>,
+    /// For the summary: the columns that were taken to name the rows, and so are not features.
+    pub row_labels: Vec<String>,
 }
 
 impl<'a> From<Vec<Column<'a>>> for Inputs<'a> {
@@ -173,6 +213,14 @@ impl<'a> Inputs<'a> {
 
     pub(crate) fn columns(&self) -> impl Iterator<Item = &Column<'a>> {
         self.features().iter().chain(&self.covariates).chain(&self.offset)
+    }
+
+    /// Refuses an id that repeats, unless groups say which rows are left out together.
+    pub(crate) fn check_ids(&self) -> Result<(), Error> {
+        match (&self.ids, &self.groups) {
+            (Some(ids), None) => gram::index(ids).map(drop),
+            _ => Ok(()),
+        }
     }
 
     /// The number of rows, on which these inputs and the `targets` must all agree.

@@ -73,7 +73,7 @@ pub enum Error {
     },
     /// An id names two rows.
     #[error(
-        "the id {0:?} stands more than once; replicates defeat leave-one-out, so average them first"
+        "the id {0:?} stands more than once; if those rows are replicates, name their column as the group (--group), so that they are left out together"
     )]
     RepeatedId(String),
     /// An interval needs more left-out residuals than the model has.

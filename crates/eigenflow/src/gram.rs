@@ -8,7 +8,8 @@ use eigenflow_numerics::{SymmetricMatrix, require_finite, require_length, requir
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::ids::count_from;
+use crate::{Error, join};
 
 /// A kernel matrix K, not K/n: square for training, and new rows by training rows for prediction.
 #[derive(Clone, Debug)]
@@ -61,10 +62,12 @@ pub(crate) fn index(labels: &[String]) -> Result<HashMap<&str, usize>, Error> {
     }
 }
 
+/// The position of each id among the `labels` of one `side` of a kernel, which must have them all.
 fn locate(ids: &[String], labels: &[String], side: &'static str) -> Result<Vec<usize>, Error> {
-    let positions = index(labels)?;
-    let unmatched: Vec<&str> =
-        ids.iter().map(String::as_str).filter(|id| !positions.contains_key(id)).collect();
+    index(labels)?;
+    let positions = join::locate(ids, labels);
+    let unmatched = ids.iter().zip(&positions).filter(|(_, position)| position.is_none());
+    let unmatched: Vec<&str> = unmatched.map(|(id, _)| id.as_str()).collect();
     if !unmatched.is_empty() {
         return Err(Error::Unmatched {
             count: unmatched.len(),
@@ -72,7 +75,7 @@ fn locate(ids: &[String], labels: &[String], side: &'static str) -> Result<Vec<u
             examples: unmatched[..unmatched.len().min(5)].join(", "),
         });
     }
-    Ok(ids.iter().map(|id| positions[id.as_str()]).collect())
+    Ok(positions.into_iter().flatten().collect())
 }
 
 impl Gram<'_> {
@@ -116,7 +119,11 @@ impl Gram<'_> {
                     total,
                     self.rows,
                 )?;
-                (rows.to_vec(), rows.to_vec())
+                // The columns may still be labelled in another order than the rows.
+                let labels = down.zip(across).filter(|(down, across)| down != across);
+                let columns =
+                    labels.and_then(|(down, across)| locate(&pick(down), across, "column").ok());
+                (rows.to_vec(), columns.unwrap_or_else(|| rows.to_vec()))
             }
         };
         let whole = [&at_rows, &at_columns]
@@ -142,6 +149,26 @@ impl Gram<'_> {
         ))
     }
 
+    /// The column of this cross-kernel for each training row.
+    fn training_columns(&self, placement: &Placement) -> Result<Vec<usize>, Error> {
+        if let (Some(ids), Some(labels)) = (&placement.ids, &self.column_labels) {
+            // Labels that count may be no more than positions, and pandas counts from 0 unasked.
+            let start = count_from(labels).filter(|_| self.columns == placement.size);
+            match (locate(ids, labels, "column"), start) {
+                (Ok(columns), Some(0)) if columns != placement.columns => {
+                    return Err(Error::Unsupported(
+                        "the cross-kernel's column labels only count, and could be ids or positions; put the columns in the training kernel's order, and drop the labels or ask for position (--match position)",
+                    ));
+                }
+                (Err(_), Some(_)) => {}
+                (by_id, _) => return by_id,
+            }
+        }
+        let what = "columns in the cross-kernel, one for each in the training kernel";
+        require_length(what, placement.size, self.columns)?;
+        Ok(placement.columns.clone())
+    }
+
     /// This cross-kernel times the `weights` of the training rows, for `total` new rows with these `ids`.
     pub(crate) fn predict(
         &self,
@@ -152,19 +179,11 @@ impl Gram<'_> {
     ) -> Result<DVector<f64>, Error> {
         self.check()?;
         require_finite("the cross-kernel", &self.values)?;
-        let columns = match (&placement.ids, &self.column_labels) {
-            (Some(ids), Some(labels)) => locate(ids, labels, "column")?,
-            _ => {
-                require_length(
-                    "columns in the cross-kernel, one for each in the training kernel",
-                    placement.size,
-                    self.columns,
-                )?;
-                placement.columns.clone()
-            }
-        };
         let mut spread = DVector::zeros(self.columns);
-        columns.iter().zip(weights).for_each(|(&column, &weight)| spread[column] = weight);
+        // Replicates share their column.
+        for (column, weight) in self.training_columns(placement)?.into_iter().zip(weights) {
+            spread[column] += weight;
+        }
         let matrix = if self.by_rows {
             View::new(&self.values, self.columns, self.rows).t()
         } else {

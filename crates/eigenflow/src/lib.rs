@@ -23,12 +23,15 @@
 //! as long as its tangent kernel says. The solvers under them are re-exported as modules.
 
 mod atomic;
+mod columns;
 mod curve;
 mod data;
 mod data_curve;
 mod encoding;
 mod error;
 mod gram;
+mod ids;
+mod join;
 mod model;
 mod predictions;
 mod preprocessing;
@@ -53,7 +56,8 @@ pub mod numerics {
     };
 }
 
-pub use atomic::write_atomically;
+pub use atomic::{check_writable, write_atomically};
+pub use columns::{Nature, is_id_name, is_unnamed_index, may_hold_codes, substitution_notices};
 pub use curve::{Curve, CurvePoint, Draws, LearningCurve};
 pub use data::{Column, Inputs, Source};
 pub use data_curve::DataCurve;
@@ -62,6 +66,8 @@ pub use eigenflow_numerics::{Operator, Progress, Spectrum};
 pub use eigenflow_reml::{Plan, Stop, Tails};
 pub use error::Error;
 pub use gram::Gram;
+pub use ids::{IdKind, Ids};
+pub use join::{Join, JoinCount, JoinError, Matching, Side, join, out_of_order};
 pub use model::Model;
 pub use predictions::{Predictions, Substitution};
 pub use regression::{Fitted, KernelChoice, Regression};

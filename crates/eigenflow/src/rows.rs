@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::data::Values;
-use crate::{Column, Error, Inputs, gram};
+use crate::{Column, Error, Inputs};
 
 /// What to do with a row that lacks a feature, a covariate or the offset.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -73,7 +73,7 @@ impl Usage {
         missing: Missing,
     ) -> Result<Vec<Self>, Error> {
         let gaps = gaps(inputs, inputs.rows(targets)?);
-        gram::index(inputs.ids.as_deref().unwrap_or_default())?;
+        inputs.check_ids()?;
         let select = |(at, target)| {
             Self::select(inputs, &gaps, target, missing).map_err(|cause| named(targets, at, cause))
         };

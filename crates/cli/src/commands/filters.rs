@@ -38,6 +38,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     let spectrum = Spectrum::power_law(alpha, 2.0)?;
     let (df, difference) =
         ([ridge.df_over(&spectrum)?, flow.df_over(&spectrum)?], largest_difference(ridge, flow)?);
+    output::check_paths(&[arguments.plot.as_deref()], [""; 0])?;
     output::write(arguments.plot.as_deref(), || eigenflow_plots::filters(ridge, flow, alpha))?;
     if arguments.json {
         return Ok(output::json(&json!({

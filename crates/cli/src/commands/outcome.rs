@@ -34,6 +34,9 @@ pub struct Outcome {
     /// The targets of the held-out rows
     #[arg(long, value_name = "FILE")]
     test_response: Option<PathBuf>,
+    /// More columns of the held-out rows, matched by id; may be repeated
+    #[arg(long, value_name = "FILE")]
+    test_join: Vec<PathBuf>,
     /// Write the model, for predict
     #[arg(long, value_name = "MODEL")]
     save: Option<PathBuf>,
@@ -56,11 +59,11 @@ impl Outcome {
     }
 
     pub fn test_rows<'a>(&'a self, roles: &'a Roles) -> NewRows<'a> {
-        let id = self.test.as_ref().and(roles.id.as_deref());
         NewRows {
             table: self.test.as_deref(),
             response: self.test_response.as_deref(),
-            id,
+            join: &self.test_join,
+            linking: roles.linking(),
             with_targets: true,
             ..NewRows::default()
         }

@@ -1,8 +1,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use eigenflow::nalgebra::DVector;
+use eigenflow::{Ids, is_unnamed_index};
 
-use crate::input::{Loaded, Needs, NewRows, Reader};
+use crate::input::{Linking, Loaded, MatchBy, Needs, NewRows, Reader};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -19,9 +21,15 @@ pub struct Arguments {
     /// The kernel with the training rows, where the table holds covariates or ids
     #[arg(long, value_name = "FILE")]
     gram: Option<PathBuf>,
-    /// The column that joins the table to a labelled kernel
-    #[arg(long, value_name = "COL", requires = "gram")]
-    id: Option<String>,
+    /// More columns, matched by id; may be repeated
+    #[arg(long, value_name = "FILE")]
+    join: Vec<PathBuf>,
+    /// The column that names each row, in the output and between files [default: worked out]
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    id: Vec<String>,
+    /// How to pair the rows of two files, where their ids leave that open
+    #[arg(long = "match", value_enum, value_name = "BY")]
+    match_by: Option<MatchBy>,
     /// The covariates, if they came from a file
     #[arg(long, value_name = "FILE")]
     covariates: Option<PathBuf>,
@@ -44,10 +52,11 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         gram,
         covariates: arguments.covariates.as_deref(),
         offset: arguments.offset.as_deref(),
-        id: arguments.id.as_deref(),
+        join: &arguments.join,
+        linking: Linking { id: &arguments.id, by: arguments.match_by },
         ..NewRows::default()
     };
-    let Loaded { inputs, empty_rows, .. } = rows.load(&needs, &arguments.reader)?;
+    let Loaded { inputs, ids, empty_rows, .. } = rows.load(&needs, &arguments.reader)?;
 
     let (mut headings, mut columns) = (Vec::new(), Vec::new());
     let widths = models.iter().map(|model| arguments.interval.map(|level| model.interval(level)));
@@ -67,20 +76,35 @@ pub fn run(arguments: &Arguments) -> Result<String> {
             columns.push(predictions.values.add_scalar(shift));
         }
     }
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(&headings)?;
     if !empty_rows.is_empty() {
         output::notice(&format!(
             "{} row(s) with no values at all stay empty in the output",
             empty_rows.len()
         ));
     }
-    let mut empty_rows = empty_rows.into_iter().peekable();
+    as_csv(ids.as_ref(), &headings, &columns, &empty_rows)
+}
+
+/// The rows' ids and then the `columns`, with an empty row after each count of rows in `empty_rows`.
+fn as_csv(
+    ids: Option<&Ids>,
+    headings: &[String],
+    columns: &[DVector<f64>],
+    empty_rows: &[usize],
+) -> Result<String> {
+    let id_names = ids.map_or(&[][..], |ids| &ids.columns);
+    let heading = |name: &String| output::as_text(if is_unnamed_index(name) { "id" } else { name });
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(id_names.iter().map(heading).chain(headings.iter().cloned()))?;
+    let mut empty_rows = empty_rows.iter().peekable();
     for row in 0..columns.first().map_or(0, |column| column.len()) {
-        while empty_rows.next_if_eq(&row).is_some() {
-            writer.write_record(vec![""; columns.len()])?;
+        while empty_rows.next_if_eq(&&row).is_some() {
+            writer.write_record(vec![""; id_names.len() + columns.len()])?;
         }
-        writer.serialize(columns.iter().map(|column| column[row]).collect::<Vec<_>>())?;
+        let id = ids.map_or("", |ids| &ids.values[row]);
+        let parts = id.splitn(id_names.len(), '\t').chain(std::iter::repeat(""));
+        let parts: Vec<_> = parts.take(id_names.len()).map(output::as_text).collect();
+        writer.serialize((parts, columns.iter().map(|column| column[row]).collect::<Vec<_>>()))?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }

@@ -1,10 +1,13 @@
 //! From files to the library's inputs.
 
+mod joined;
+mod kernel;
 mod new_rows;
 mod reader;
 mod roles;
 mod sheet;
 
+pub use joined::{Linking, MatchBy};
 pub use new_rows::{Loaded, Needs, NewRows};
 pub use reader::Reader;
 pub use roles::{Dataset, Extras, Roles};

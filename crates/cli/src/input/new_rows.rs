@@ -1,14 +1,17 @@
 //! Rows to test on or to predict, whose roles a training table or a model has fixed.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use eigenflow::{Column, Inputs, Model, Source};
+use anyhow::{Context, Result, bail, ensure};
+use eigenflow::{Column, Ids, Inputs, Model, Source};
 use eigenflow_tables::find;
 
-use super::Reader;
+use super::joined::{Joined, Reading};
+use super::kernel::Kernel;
 use super::sheet::Sheet;
+use super::{Linking, Reader};
+use crate::output::notice;
 
 /// The columns that new rows must have, by name.
 #[derive(Default)]
@@ -75,7 +78,8 @@ pub struct NewRows<'a> {
     pub covariates: Option<&'a Path>,
     pub offset: Option<&'a Path>,
     pub response: Option<&'a Path>,
-    pub id: Option<&'a str>,
+    pub join: &'a [PathBuf],
+    pub linking: Linking<'a>,
     pub with_targets: bool,
 }
 
@@ -83,13 +87,16 @@ pub struct Loaded {
     pub inputs: Inputs<'static>,
     /// The targets, if they were wanted.
     pub targets: Vec<Column<'static>>,
+    /// What names the rows, if anything does.
+    pub ids: Option<Ids>,
     /// For each row of the table that had no values at all, the number of rows before it that had some.
     pub empty_rows: Vec<usize>,
 }
 
 impl NewRows<'_> {
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        [self.table, self.gram, self.covariates, self.offset, self.response].into_iter().flatten()
+        let single = [self.table, self.gram, self.covariates, self.offset, self.response];
+        single.into_iter().flatten().chain(self.join.iter().map(PathBuf::as_path))
     }
 
     pub fn load(&self, needs: &Needs, reader: &Reader) -> Result<Loaded> {
@@ -97,45 +104,58 @@ impl NewRows<'_> {
             needs.gram || self.gram.is_none(),
             "the model was not fitted on a supplied kernel, so it takes no cross-kernel"
         );
-        let as_text = |names: &[String]| {
-            needs
-                .categorical
-                .iter()
-                .map(String::as_str)
-                .chain(self.id)
-                .flat_map(finder(names))
-                .collect()
-        };
-        let mut sheet =
-            self.table.map(|path| reader.sheet(path, &as_text)).transpose()?.unwrap_or_default();
-        if sheet.is_array && !needs.gram {
-            sheet.name_by_position(needs)?;
-        }
-        let mut inputs = match self.gram {
-            Some(path) => Inputs::from(reader.gram(path)?),
-            None => Inputs::default(),
-        };
-        if let Some(gram) = inputs.gram() {
-            inputs.ids = sheet.ids(self.id, gram.row_labels.as_ref())?;
-        }
+        let mut rows = self.open(needs, reader)?;
         let mut part = |file: Option<&Path>, stem: &str, names: &[String]| match file {
-            Some(path) => renamed(reader.columns(path, stem)?, names)
+            Some(path) => renamed(rows.columns(path, stem)?, names)
                 .with_context(|| path.display().to_string()),
-            None => sheet
-                .take_named(names)
+            None => (rows.sheet.take_named(names))
                 .with_context(|| format!("in the {stem} columns of the new rows")),
         };
-        if self.gram.is_none() {
-            inputs.source = Source::Features(part(None, "feature", &needs.features)?);
-        }
-        inputs.covariates = part(self.covariates, "covariate", &needs.covariates)?;
-        inputs.offset = part(self.offset, "offset", needs.offset.as_slice())?.pop();
-        let targets = if self.with_targets {
-            part(self.response, "target", &needs.targets)?
-        } else {
-            Vec::new()
+        let wanted = if self.with_targets { &needs.targets[..] } else { &[] };
+        let mut targets = part(self.response, "target", wanted)?;
+        let mut inputs = Inputs {
+            source: Source::Features(part(None, "feature", &needs.features)?),
+            covariates: part(self.covariates, "covariate", &needs.covariates)?,
+            offset: part(self.offset, "offset", needs.offset.as_slice())?.pop(),
+            ..Inputs::default()
         };
-        Ok(Loaded { inputs, targets, empty_rows: sheet.empty_rows })
+        rows.finish(&mut inputs, &mut targets)?;
+        reader.check_codes(&inputs, &targets)?;
+        if !self.with_targets {
+            rows.check_declared()?;
+            // The kernel is joined last.
+            let last = inputs.joins.last().filter(|_| self.gram.is_some() && self.table.is_some());
+            if let Some(join) = last.filter(|join| join.unmatched > 0) {
+                bail!("every row to predict must be in the cross-kernel; {join}");
+            }
+        }
+        for join in inputs.joins.iter().filter(|join| join.unmatched > 0) {
+            notice(&join.to_string());
+        }
+        let ids = rows.best_ids().cloned();
+        Ok(Loaded { inputs, targets, ids, empty_rows: rows.sheet.empty_rows })
+    }
+
+    fn open<'a>(&'a self, needs: &Needs, reader: &'a Reader) -> Result<Joined<'a>> {
+        let used = needs.given.iter().chain(&needs.covariates).chain(&needs.offset);
+        let reading = Reading {
+            reader,
+            linking: self.linking,
+            as_text: needs.categorical.clone(),
+            data: used.chain(&needs.targets).cloned().collect(),
+            exclude: &[],
+            repeats: true,
+            seek_ids: true,
+            roles_known: true,
+        };
+        let mut table = self.table.map(|path| reading.sheet(path)).transpose()?;
+        if let Some(array) = table.as_mut().filter(|table| table.is_array && !needs.gram) {
+            array.name_by_position(needs)?;
+        }
+        let kernel = |path| Kernel::read(path, reader, self.linking, true);
+        let mut rows = Joined::new(reading, table, self.gram.map(kernel).transpose()?)?;
+        self.join.iter().try_for_each(|path| rows.merge(path))?;
+        Ok(rows)
     }
 }
 
@@ -145,19 +165,21 @@ fn finder(names: &[String]) -> impl Fn(&str) -> Result<usize, eigenflow_tables::
     move |name| exact.get(name).map_or_else(|| find(names, name), |&at| Ok(at))
 }
 
-/// The columns of a side file under the model's `names`: by name if it has them all, else in order.
+/// The columns of a side file under the model's `names`: by name, or in order if it has none of them.
 fn renamed(mut columns: Vec<Column<'static>>, names: &[String]) -> Result<Vec<Column<'static>>> {
-    ensure!(
-        columns.len() == names.len(),
-        "it has {} column(s), and the model takes {}",
-        columns.len(),
-        names.len()
-    );
-    let positions: HashMap<&String, usize> = names.iter().zip(0..).collect();
-    if columns.iter().all(|column| positions.contains_key(&column.name)) {
-        columns.sort_by_key(|column| positions[&column.name]);
+    let own: Vec<String> = columns.iter().map(|column| column.name.clone()).collect();
+    let found: Vec<_> = names.iter().map(String::as_str).map(finder(&own)).collect();
+    if found.iter().any(Result::is_ok) {
+        let positions: Vec<usize> = found.into_iter().collect::<Result<_, _>>()?;
+        columns = positions.into_iter().map(|at| columns[at].clone()).collect();
     }
-    columns.iter_mut().zip(names).for_each(|(column, name)| column.name.clone_from(name));
+    // Numbered names may be an array's, and then only the width shows whether it is the right one.
+    let numbered = own.iter().zip(1..).all(|(name, at)| name.ends_with(&at.to_string()));
+    let count = if numbered { own.len() } else { columns.len() };
+    ensure!(count == names.len(), "it has {count} column(s), and the model takes {}", names.len());
+    for (column, name) in columns.iter_mut().zip(names) {
+        column.name.clone_from(name);
+    }
     Ok(columns)
 }
 

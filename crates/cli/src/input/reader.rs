@@ -1,10 +1,10 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use eigenflow::{Column, Gram};
-use eigenflow_tables::{Dialect, read_matrix, read_table};
+use eigenflow::{Column, Inputs, is_unnamed_index};
+use eigenflow_tables::{Dialect, read_table};
 
-use super::sheet::{Sheet, is_index};
+use super::sheet::Sheet;
 
 /// How text files are written, where their content leaves it open.
 #[derive(clap::Args)]
@@ -22,6 +22,9 @@ pub struct Reader {
     /// The text encoding, such as windows-1252 [default: UTF-8]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
+    /// More codes for a missing cell, such as -9; an empty code says that there are no others
+    #[arg(long, value_name = "CODES", value_delimiter = ',', allow_hyphen_values = true)]
+    na: Vec<String>,
 }
 
 fn character(text: &str) -> Result<u8, &'static str> {
@@ -34,57 +37,51 @@ fn character(text: &str) -> Result<u8, &'static str> {
 }
 
 impl Reader {
-    fn dialect(&self) -> Dialect {
+    pub(super) fn dialect(&self) -> Dialect {
         Dialect {
             delimiter: self.delimiter,
             decimal: self.decimal,
             header_line: self.header_line,
             encoding: self.encoding.clone(),
+            missing: self.na.clone(),
         }
     }
 
-    /// Reads a table. The index, and the columns that `as_text` picks, stay text even if they hold numbers.
+    /// Reads a table. The index, PLINK's ids and the columns that `as_text` picks stay text even if
+    /// they hold numbers.
     pub fn sheet(&self, path: &Path, as_text: &dyn Fn(&[String]) -> Vec<usize>) -> Result<Sheet> {
         let flags = |names: &[String]| {
-            let mut flags: Vec<bool> = names.iter().map(|name| is_index(name)).collect();
-            as_text(names).into_iter().for_each(|at| flags[at] = true);
+            let from_plink = names.iter().any(|name| name == "IID");
+            let is_id = |name: &String| from_plink && ["FID", "IID"].contains(&name.as_str());
+            let mut flags: Vec<_> =
+                names.iter().map(|name| is_unnamed_index(name) || is_id(name)).collect();
+            for at in as_text(names) {
+                flags[at] = true;
+            }
             flags
         };
-        Ok(Sheet::new(read_table(path, &self.dialect(), &flags)?))
+        let file = if path == "-" { "standard input".into() } else { path.display().to_string() };
+        Ok(Sheet::new(file, read_table(path, &self.dialect(), &flags)?))
     }
 
-    /// All the columns of a side file. An array's are named `stem`, or `stem1`, `stem2`, …
-    pub(super) fn columns(&self, path: &Path, stem: &str) -> Result<Vec<Column<'static>>> {
-        let mut sheet = self.sheet(path, &|_| Vec::new())?;
-        if sheet.is_array {
-            let numbered = sheet.names.len() > 1;
-            sheet.names = (1..=sheet.names.len())
-                .map(|number| if numbered { format!("{stem}{number}") } else { stem.into() })
-                .collect();
+    /// Asks about a number that seems to stand for a missing value in one of the columns in use.
+    pub(super) fn check_codes(
+        &self,
+        inputs: &Inputs<'static>,
+        targets: &[Column<'static>],
+    ) -> Result<()> {
+        if self.na.iter().any(String::is_empty) {
+            return Ok(());
         }
-        let wanted: Vec<usize> =
-            (0..sheet.names.len()).filter(|&at| !is_index(&sheet.names[at])).collect();
-        sheet.take_each(&wanted)
-    }
-
-    pub(super) fn offset(&self, path: &Path) -> Result<Column<'static>> {
-        match <[_; 1]>::try_from(self.columns(path, "offset")?) {
-            Ok([offset]) => Ok(offset),
-            Err(columns) => {
-                bail!("{} has {} columns, and an offset is one", path.display(), columns.len())
+        let others = inputs.features().iter().chain(&inputs.covariates).chain(&inputs.offset);
+        for column in targets.iter().chain(others) {
+            if let Some(code) = column.missing_code() {
+                bail!(
+                    "column {:?} repeats {code}, far below its other values; pass --na {code} if that marks a missing value, or --na '' if it is a real one",
+                    column.name
+                );
             }
         }
-    }
-
-    pub(super) fn gram(&self, path: &Path) -> Result<Gram<'static>> {
-        let matrix = read_matrix(path, &self.dialect())?;
-        Ok(Gram {
-            values: matrix.values.into(),
-            by_rows: matrix.by_rows,
-            rows: matrix.rows,
-            columns: matrix.columns,
-            row_labels: matrix.row_labels,
-            column_labels: matrix.column_labels,
-        })
+        Ok(())
     }
 }

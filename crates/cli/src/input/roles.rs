@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use eigenflow::{Column, Inputs, Missing, Source};
+use eigenflow::{Column, Inputs, Missing, Nature, Source, is_unnamed_index};
 use eigenflow_tables::{find, select};
 
-use super::sheet::{Sheet, is_index};
-use super::{Needs, Reader};
-use crate::output::notice;
+use super::joined::{Joined, Reading};
+use super::kernel::Kernel;
+use super::sheet::select_here;
+use super::{Linking, MatchBy, Needs, Reader};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum MissingName {
@@ -40,9 +41,15 @@ pub struct Roles {
     /// Columns of numbers that are categories
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
     categorical: Vec<String>,
-    /// The column that names each row, and joins a labelled kernel
-    #[arg(long, value_name = "COL")]
-    pub id: Option<String>,
+    /// More columns, matched by id; may be repeated
+    #[arg(long, value_name = "FILE")]
+    join: Vec<PathBuf>,
+    /// The column that names each row, by which files are matched [default: worked out]
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    id: Vec<String>,
+    /// How to pair the rows of two files, where their ids leave that open
+    #[arg(long = "match", value_enum, value_name = "BY")]
+    match_by: Option<MatchBy>,
     /// The column whose equal values mark rows that are left out, and tested, together
     #[arg(long, value_name = "COL")]
     group: Option<String>,
@@ -55,10 +62,10 @@ pub struct Roles {
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Model")]
 pub struct Extras {
-    /// Unpenalized columns, or a .npy file of them
+    /// Unpenalized columns, or a file of them
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
     covariates: Vec<String>,
-    /// The column or .npy file of predictions that training starts from
+    /// The column or file of predictions that training starts from
     #[arg(long, value_name = "COL")]
     offset: Option<String>,
     /// A kernel matrix K (not K/n) in place of features
@@ -84,11 +91,15 @@ impl Roles {
         }
     }
 
+    pub fn linking(&self) -> Linking<'_> {
+        Linking { id: &self.id, by: self.match_by }
+    }
+
     /// Every file that [`Self::load`] reads.
     pub fn files(&self, extras: &Extras) -> Vec<PathBuf> {
-        let arrays =
-            extras.covariates.iter().chain(&extras.offset).filter_map(|name| array_path(name));
-        self.table.iter().chain(&self.response).chain(&extras.gram).cloned().chain(arrays).collect()
+        let sides = extras.covariates.iter().chain(&extras.offset).filter_map(|name| file(name));
+        let named = self.table.iter().chain(&self.join).chain(&self.response).chain(&extras.gram);
+        named.cloned().chain(sides).collect()
     }
 
     /// The table's name, for a heading.
@@ -107,93 +118,92 @@ impl Roles {
             self.table.is_some() || extras.gram.is_some() && self.response.is_some(),
             "give a table, or --gram with --response"
         );
-        // A wrong name is reported below, once the table has been read.
-        let as_text = |names: &[String]| {
-            [
-                select(names, &self.categorical).unwrap_or_default(),
-                self.id.iter().chain(&self.group).flat_map(|id| find(names, id)).collect(),
-            ]
-            .concat()
-        };
-        let mut sheet = self
-            .table
-            .as_ref()
-            .map(|path| reader.sheet(path, &as_text))
-            .transpose()?
-            .unwrap_or_default();
-        let targets = match &self.response {
-            Some(path) => reader.columns(path, "y")?,
-            None if self.target.is_empty() && extras.gram.is_some() && sheet.names.len() == 1 => {
-                sheet.take_each(&[0])?
-            }
-            None if self.target.is_empty() => {
-                bail!("say what to predict, with --target COL or --response FILE")
-            }
-            None => sheet.take_each(&select(&sheet.names, &self.target)?)?,
-        };
-        let mut inputs = match &extras.gram {
-            Some(path) => Inputs::from(reader.gram(path)?),
-            None => Inputs::default(),
+        let mut rows = self.open(extras, reader)?;
+        let mut targets = self.targets(&mut rows, extras)?;
+        let mut inputs = Inputs {
+            covariates: extras.covariates(&mut rows)?,
+            offset: extras.offset(&mut rows)?,
+            ..Inputs::default()
         };
         if let Some(name) = &self.group {
-            inputs.groups = Some(sheet.take(find(&sheet.names, name)?)?);
+            inputs.groups = Some(rows.sheet.take(find(&rows.sheet.names, name)?)?);
         }
-        let kernel_labels =
-            inputs.gram().and_then(|gram| gram.row_labels.as_ref().or(gram.column_labels.as_ref()));
-        let labelled = kernel_labels.is_some();
-        inputs.ids = sheet.ids(self.id.as_deref(), kernel_labels)?;
-        if labelled && inputs.ids.is_none() {
-            let excluded = select(&sheet.names, &self.exclude)?;
-            let holds_ids = |&at: &usize| {
-                sheet.looks_like_id(at) || sheet.is_label(at) && !is_index(&sheet.names[at])
-            };
-            if let Some(at) =
-                (0..sheet.names.len()).filter(holds_ids).find(|at| !excluded.contains(at))
-            {
-                let name = &sheet.names[at];
-                bail!(
-                    "the kernel is labelled, and column {name:?} seems to hold ids; pass --id {name} to join them, or --exclude {name} to take the rows in order"
-                );
-            }
-            notice("the table has no ids for the kernel's labels, so its rows are taken in order");
+        rows.check_names(&self.categorical)?;
+        rows.check_names(&self.exclude)?;
+        rows.check_declared()?;
+        for column in &inputs.covariates {
+            self.check_amounts(column, &column.nature(), &rows.sheet.names)?;
         }
-        inputs.covariates = match extras.covariates.first().and_then(|name| array_path(name)) {
-            Some(_) if extras.covariates.len() > 1 => {
-                bail!("--covariates takes either columns or one .npy file")
-            }
-            Some(path) => reader.columns(&path, "covariate")?,
-            None => sheet.take_each(&select(&sheet.names, &extras.covariates)?)?,
-        };
-        if let Some(name) = &extras.offset {
-            inputs.offset = Some(match array_path(name) {
-                Some(path) => reader.offset(&path)?,
-                None => sheet.take(find(&sheet.names, name)?)?,
-            });
+        if extras.gram.is_none() {
+            let (features, labels) = self.features(&rows)?;
+            inputs.source = Source::Features(rows.sheet.take_each(&features)?);
+            inputs.row_labels = labels;
         }
-        select(&sheet.names, &self.categorical)?;
-        let mut labels = Vec::new();
-        if inputs.gram().is_none() {
-            let features;
-            (features, labels) = self.features(&sheet)?;
-            inputs.source = Source::Features(sheet.take_each(&features)?);
-        }
-        let labels = labels
-            .iter()
-            .map(|&at| {
-                if sheet.names[at].is_empty() {
-                    "the unnamed index".into()
-                } else {
-                    sheet.names[at].clone()
-                }
-            })
-            .collect();
-        Ok(Dataset { needs: Needs::of_inputs(&inputs, &targets), inputs, targets, labels })
+        rows.finish(&mut inputs, &mut targets)?;
+        reader.check_codes(&inputs, &targets)?;
+        let (needs, labels) = (Needs::of_inputs(&inputs, &targets), inputs.row_labels.clone());
+        Ok(Dataset { needs, inputs, targets, labels })
     }
 
-    /// The positions of the features, and of the columns that turn out to be row labels.
-    fn features(&self, sheet: &Sheet) -> Result<(Vec<usize>, Vec<usize>)> {
-        let mut free: Vec<bool> = sheet.cells.iter().map(Option::is_some).collect();
-        select(&sheet.names, &self.exclude)?.into_iter().for_each(|at| free[at] = false);
+    /// Reads the table and the kernel, and merges the files of `--join`.
+    fn open<'a>(&'a self, extras: &Extras, reader: &'a Reader) -> Result<Joined<'a>> {
+        let by_name = self.features.iter().filter(|item| !item.contains(['*', '?', ':']));
+        let data = self.target.iter().filter(|item| !item.contains(['*', '?']));
+        let data = data.chain(by_name).chain(&extras.covariates).chain(&extras.offset);
+        let reading = Reading {
+            reader,
+            linking: self.linking(),
+            as_text: self.categorical.iter().chain(&self.group).cloned().collect(),
+            data: data.filter(|item| file(item).is_none()).cloned().collect(),
+            exclude: &self.exclude,
+            repeats: self.group.is_some(),
+            seek_ids: self.files(extras).len() > 1,
+            roles_known: false,
+        };
+        let table = self.table.as_deref().map(|path| reading.sheet(path)).transpose()?;
+        let kernel = |path| Kernel::read(path, reader, self.linking(), false);
+        let mut rows =
+            Joined::new(reading, table, extras.gram.as_deref().map(kernel).transpose()?)?;
+        self.join.iter().try_for_each(|path| rows.merge(path))?;
+        Ok(rows)
+    }
+
+    fn targets(&self, rows: &mut Joined<'_>, extras: &Extras) -> Result<Vec<Column<'static>>> {
+        if let Some(path) = &self.response {
+            return rows.columns(path, "y");
+        }
+        let names = &rows.sheet.names;
+        let listed = match self.target[..] {
+            [] if extras.gram.is_some() => (0..names.len()).collect(),
+            _ => select(names, &self.target)?,
+        };
+        // A pattern passes over ids, and so does the search for a kernel's only target.
+        let mut positions = Vec::new();
+        for at in listed {
+            let name = &names[at];
+            let by_name = self.target.iter().any(|listed| listed.eq_ignore_ascii_case(name));
+            let nature = rows.sheet.free(at).map(Column::nature);
+            let seems_id = matches!(nature, Some(Nature::Label | Nature::Identifier));
+            let is_id = holds_ids(rows, name);
+            ensure!(!(is_id && by_name), "column {name:?} holds ids, so it cannot be a target");
+            if by_name || !is_id && !seems_id {
+                positions.push(at);
+            }
+        }
+        ensure!(
+            positions.len() == 1 || !positions.is_empty() && !self.target.is_empty(),
+            "say what to predict, with --target COL or --response FILE"
+        );
+        rows.sheet.take_each(&positions)
+    }
+
+    /// The positions of the features, and the names of the columns that turn out to be row labels.
+    fn features(&self, rows: &Joined<'_>) -> Result<(Vec<usize>, Vec<String>)> {
+        let sheet = &rows.sheet;
+        let mut free: Vec<bool> = sheet.slots.iter().map(Option::is_some).collect();
+        for at in select_here(&sheet.names, &self.exclude) {
+            free[at] = false;
+        }
         let listed = if self.features.is_empty() {
             (0..free.len()).collect()
         } else {
@@ -205,25 +215,80 @@ impl Roles {
             let by_name = || self.features.iter().any(|listed| listed.eq_ignore_ascii_case(name));
             if !free[at] {
                 ensure!(!by_name(), "column {name:?} is given two roles");
-            } else if sheet.is_label(at) {
-                ensure!(
-                    !by_name() || is_index(name),
-                    "column {name:?} has another label in every row, so it cannot be a feature"
-                );
-                labels.push(at);
-            } else {
-                ensure!(
-                    !sheet.looks_like_id(at) || by_name(),
-                    "column {name:?} holds a different integer in every row: is it an id? If so, pass --id {name} or --exclude {name}; if not, name it in --features, as in --features '{name},*'"
-                );
-                features.push(at);
+                continue;
             }
+            let is_id = holds_ids(rows, name);
+            let Some(column) = sheet.free(at) else { return Err(sheet.fault(at)) };
+            let nature = column.nature();
+            if is_id || nature == Nature::Label && (column.is_categorical() || !by_name()) {
+                ensure!(
+                    !by_name() || is_unnamed_index(name),
+                    "column {name:?} names the rows, so it cannot be a feature"
+                );
+                labels.push(if name.is_empty() {
+                    "the unnamed index".into()
+                } else {
+                    name.clone()
+                });
+                continue;
+            }
+            self.check_amounts(column, &nature, &sheet.names)?;
+            if let Some(doubt) = nature.doubt().filter(|_| !column.is_categorical() && !by_name()) {
+                bail!(
+                    "column {name:?} {doubt} If so, pass --id {name} or --exclude {name}; if not, name it in --features, as in --features '{name},*'"
+                );
+            }
+            features.push(at);
         }
         Ok((features, labels))
     }
+
+    /// Dates and amounts become indicators only if `--categorical` names them.
+    fn check_amounts(&self, column: &Column<'_>, nature: &Nature, names: &[String]) -> Result<()> {
+        let name = &column.name;
+        let asked = || {
+            let mut listed = select_here(names, &self.categorical).into_iter();
+            self.categorical.contains(name) || listed.any(|at| names[at] == *name)
+        };
+        match nature.doubt() {
+            Some(doubt) if matches!(nature, Nature::Amounts(_)) && !asked() => bail!(
+                "column {name:?} {doubt} Convert it to plain numbers, or name it in --exclude, --categorical or --id"
+            ),
+            _ => Ok(()),
+        }
+    }
 }
 
-/// The file that an option names, where it may name either columns or an array.
-fn array_path(name: &str) -> Option<PathBuf> {
-    (name.ends_with(".npy") || name.ends_with(".npy.gz")).then(|| name.into())
+impl Extras {
+    fn covariates(&self, rows: &mut Joined<'_>) -> Result<Vec<Column<'static>>> {
+        match self.covariates.iter().find_map(|name| file(name)) {
+            Some(_) if self.covariates.len() > 1 => {
+                bail!("--covariates takes either columns or one file; bring others in with --join")
+            }
+            Some(path) => rows.columns(&path, "covariate"),
+            None => rows.sheet.take_each(&select(&rows.sheet.names, &self.covariates)?),
+        }
+    }
+
+    fn offset(&self, rows: &mut Joined<'_>) -> Result<Option<Column<'static>>> {
+        let Some(name) = &self.offset else { return Ok(None) };
+        let Some(path) = file(name) else {
+            return rows.sheet.take(find(&rows.sheet.names, name)?).map(Some);
+        };
+        let mut columns = rows.columns(&path, "offset")?;
+        ensure!(columns.len() == 1, "{name} has {} columns, and an offset is one", columns.len());
+        Ok(columns.pop())
+    }
+}
+
+/// Whether `--id` names the column, a join went by it, or it is PLINK's FID.
+fn holds_ids(rows: &Joined<'_>, name: &String) -> bool {
+    rows.id_columns.contains(name) || name == "FID" && rows.sheet.names.contains(&"IID".into())
+}
+
+/// The file that an option names, where it may name either columns or a file.
+fn file(name: &str) -> Option<PathBuf> {
+    let path = Path::new(name);
+    let is_array = name.ends_with(".npy") || name.ends_with(".npy.gz");
+    (is_array || name.contains(['.', '/']) && path.exists() && !path.is_dir()).then(|| path.into())
 }

@@ -4,7 +4,6 @@ mod files;
 pub mod fits;
 mod progress;
 
-use std::collections::HashSet;
 use std::io::Write;
 
 use anyhow::Result;
@@ -26,23 +25,16 @@ pub fn notice(line: &str) {
 
 /// Says, once for all targets, what predicting did about cells that it could not use.
 pub fn notice_substitutions<'a>(predictions: impl IntoIterator<Item = &'a Predictions>) {
-    let mut said = HashSet::new();
-    for cells in predictions.into_iter().flat_map(|predictions| &predictions.substitutions) {
-        let notes = [
-            (cells.missing, "missing cell(s) in", "took the training mean"),
-            (
-                cells.unseen,
-                "cell(s) in",
-                "hold a category unseen in training, which gets no effect in a feature and the mean effect in a covariate",
-            ),
-        ];
-        for (count, what, outcome) in notes {
-            let line = format!("{count} {what} {:?} {outcome}", cells.column);
-            if count > 0 && said.insert(line.clone()) {
-                notice(&line);
-            }
-        }
+    let all = predictions.into_iter().flat_map(|predictions| &predictions.substitutions);
+    for line in eigenflow::substitution_notices(all) {
+        notice(&line);
     }
+}
+
+/// A user's text as a CSV cell that no spreadsheet takes for a formula.
+pub fn as_text(cell: &str) -> String {
+    let is_formula = cell.starts_with(['=', '+', '-', '@']) && cell.parse::<f64>().is_err();
+    if is_formula { format!("'{cell}") } else { cell.into() }
 }
 
 /// The lines as one text.

@@ -167,7 +167,65 @@ fn saving_follows_links_and_respects_permissions() {
     scratch.run(&format!("{save} link --stop 1"));
     assert!(link.is_symlink() && mode() == 0o600 && scratch.read("model") != first);
     set_permissions(&model, Permissions::from_mode(0o400)).unwrap();
-    for (path, cause) in [("link", "read-only"), ("new/", "folder"), ("-", "name a file")] {
+    // The superuser may write whatever the mode says, and the bad option shows how far a run got.
+    let allowed = std::fs::OpenOptions::new().write(true).open(&model).is_ok();
+    scratch.refuses(
+        &format!("{save} link --stop -1"),
+        if allowed { "at least 0" } else { "cannot write" },
+    );
+    #[cfg(target_os = "linux")]
+    scratch.refuses(&format!("{save} /proc/model --stop -1"), "cannot write");
+    for (path, cause) in [("new/", "folder"), ("-", "name a file")] {
         scratch.refuses(&format!("{save} {path}"), cause);
     }
+}
+
+#[test]
+fn an_input_on_standard_input_is_not_overwritten() {
+    let scratch = Scratch::new();
+    let table = std::fs::File::open(scratch.path().join("diabetes.csv")).unwrap();
+    let line = format!("fit - {TARGET} --save diabetes.csv");
+    let output = scratch.command(&line).stdin(table).output().unwrap();
+    assert!(String::from_utf8(output.stderr).unwrap().contains("already reads"));
+    assert_eq!(scratch.read("diabetes.csv"), DIABETES.as_bytes());
+}
+
+#[test]
+fn a_figure_is_never_named_for_another_format() {
+    let scratch = Scratch::new();
+    scratch.refuses("filters --lambda 1 --plot x.png", ".svg");
+    scratch.refuses(&format!("curve diabetes.csv {TARGET} --plot x.PDF"), ".svg");
+}
+
+/// Runs the command after some shell commands that set its limits.
+#[cfg(target_os = "linux")]
+fn limited(scratch: &Scratch, limits: &str, line: &str) -> std::process::Output {
+    std::process::Command::new("sh")
+        .args(["-c", &format!("{limits}; exec \"$0\" {line}"), env!("CARGO_BIN_EXE_eigenflow")])
+        .env("RAYON_NUM_THREADS", "2")
+        .current_dir(scratch.path())
+        .output()
+        .unwrap()
+}
+
+/// The limit on a file's size ends the process by a signal, midway through the write.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_save_that_is_killed_leaves_no_file() {
+    let scratch = Scratch::new();
+    let line = format!("fit diabetes.csv {TARGET} --kernel rbf --save m");
+    assert_eq!(limited(&scratch, "ulimit -c 0; ulimit -f 4", &line).status.code(), None);
+    assert_eq!(std::fs::read_dir(scratch.path()).unwrap().count(), 1);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_job_past_the_address_space_is_refused() {
+    let scratch = Scratch::new();
+    let row = |at: u32| format!("{},{}\n", f64::from(at).sin(), f64::from(at).cos());
+    scratch.write("t.csv", format!("x,y\n{}", (0..6000).map(row).collect::<String>()));
+    let line = "fit t.csv --target y --kernel rbf --solver dense";
+    let output = limited(&scratch, "ulimit -v 700000", line);
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.code() == Some(1) && message.contains("memory"), "{message}");
 }

@@ -173,9 +173,9 @@ fn a_labelled_kernel_is_joined_by_id() {
         );
     }
     scratch.write("strange.csv", "line,y\ne,9\nzed,2\nd,8\n");
-    scratch.refuses("fit strange.csv --target y --gram k.csv", "zed");
+    assert_eq!(scratch.fit("strange.csv --target y --gram k.csv --stop 1 --no-intercept")["n"], 2);
     scratch.write("capitals.csv", "line,y\nE,9\nB,2\nD,8\nC,5\nA,1\n");
-    scratch.refuses("fit capitals.csv --target y --gram k.csv", "--exclude line");
+    scratch.refuses("fit capitals.csv --target y --gram k.csv", "--match position");
     assert_eq!(scratch.fit("capitals.csv --target y --gram k.csv --stop 1 --exclude line")["n"], 5);
 }
 

@@ -3,6 +3,7 @@
 mod curves;
 mod files;
 mod fits;
+mod joins;
 mod manual;
 
 use std::path::Path;
