@@ -87,6 +87,9 @@ pub struct Rows<'py> {
     covariates: Vec<Block<'py>>,
     offset: Vec<Block<'py>>,
     gram: Option<PyReadonlyArray2<'py, f64>>,
+    groups: Vec<Block<'py>>,
+    /// The features that only name the rows, and are left out.
+    row_labels: Vec<String>,
 }
 
 impl Rows<'_> {
@@ -104,13 +107,17 @@ impl Rows<'_> {
                 column_labels: None,
             });
         }
+        let mut features = columns(&self.features)?;
+        features.retain(|column| !self.row_labels.contains(&column.name));
         Ok(Inputs {
             source: match gram {
                 Some(gram) => Source::Kernel(gram),
-                None => Source::Features(columns(&self.features)?),
+                None => Source::Features(features),
             },
             covariates: columns(&self.covariates)?,
             offset: columns(&self.offset)?.pop(),
+            groups: columns(&self.groups)?.pop(),
+            row_labels: self.row_labels.clone(),
             ..Inputs::default()
         })
     }

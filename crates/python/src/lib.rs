@@ -10,6 +10,7 @@ mod operator;
 mod options;
 mod records;
 mod regression;
+mod rules;
 mod worker;
 
 use pyo3::exceptions::PyValueError;
@@ -23,6 +24,7 @@ fn refusal(cause: impl std::fmt::Display) -> PyErr {
 #[pymodule]
 fn _eigenflow(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    rules::register(module)?;
     module.add_class::<regression::Models>()?;
     module.add_function(wrap_pyfunction!(regression::fit, module)?)?;
     module.add_function(wrap_pyfunction!(inference::reml, module)?)?;

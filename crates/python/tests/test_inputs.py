@@ -61,7 +61,7 @@ def test_labels_become_indicators(sample, dtype):
     model = FlowRegressor().fit(frame, y)
     indicators = pd.get_dummies(frame, prefix_sep="=")[model.coef_names_].to_numpy(float)
     assert_allclose(indicators @ model.coef_ + model.intercept_, model.predict(frame))
-    with pytest.warns(UserWarning, match="'site' has 0 missing cell.s. and 80 of an unseen"):
+    with pytest.warns(UserWarning, match='80 cell.s. in "site" hold a category unseen'):
         model.predict(frame.assign(site="east"))
 
 
@@ -90,7 +90,7 @@ def test_new_rows_have_the_categories_of_training(diabetes):
     model = FlowRegressor().fit(coded, y)
     for plain in (X.astype({"sex": int}), X.astype({"sex": float})):
         assert_allclose(model.predict(plain), model.predict(coded))
-    with pytest.warns(UserWarning, match="'sex' has 442 missing"):
+    with pytest.warns(UserWarning, match='442 missing cell.s. in "sex"'):
         unknown = model.predict(X.assign(sex=np.nan))
     assert_allclose(unknown.mean(), y.mean())
     with pytest.raises(ValueError, match="target flat: "):

@@ -1,5 +1,7 @@
 """Anything array-like as the contiguous float64 that the compiled half borrows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +11,21 @@ Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
 
 
+class WrongTypeError(ValueError, TypeError):
+    """Bad input is a `ValueError` here, and scikit-learn expects a `TypeError` for some of it."""
+
+
+@contextmanager
+def converting(name: str) -> Iterator[None]:
+    """Turn the other errors of a conversion into a `ValueError` that names the input."""
+    try:
+        yield
+    except WrongTypeError:
+        raise
+    except (TypeError, OverflowError) as error:
+        raise WrongTypeError(f"cannot use {name}: {error}") from error
+
+
 def floats(values: Any, name: str) -> Floats:
     """Convert `values`, copying only for another dtype or a layout with gaps."""
     if isinstance(values, np.ma.MaskedArray):
@@ -16,7 +33,9 @@ def floats(values: Any, name: str) -> Floats:
     array = np.asarray(values)
     if array.dtype.kind in "cmM":
         raise ValueError(f"{name} must hold real numbers, but its dtype is {array.dtype}")
-    array = array.astype(np.float64, copy=False)
+    if array.dtype != np.float64:
+        with converting(name):
+            array = array.astype(np.float64)
     return array if array.flags.forc and array.flags.aligned else array.copy()
 
 

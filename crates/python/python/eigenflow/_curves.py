@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _eigenflow, _tables
-from ._arrays import Floats, Integers, floats, vector
+from ._arrays import Floats, Integers, vector
 
 Counts: TypeAlias = int | Sequence[int] | NDArray[np.integer[Any]]
 
@@ -146,12 +146,14 @@ def data_learning_curve(
     lambda_: float | None = None,
     covariates: ArrayLike | None = None,
     offset: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     kernel: Literal["linear", "rbf", "ntk", "precomputed"] | None = None,
     gamma: float | None = None,
     depth: int | None = None,
     fit_intercept: bool | None = None,
     standardize: bool | None = None,
     missing: Literal["drop", "mean"] | None = None,
+    check_columns: bool = True,
 ) -> DataCurve:
     """Predict ridge's test error on `n` of the rows, from one decomposition and no refits.
 
@@ -162,7 +164,11 @@ def data_learning_curve(
         ValueError: For bad input, or a size beyond the rows.
     """
     table, unpenalized = _tables.Table(X, "X"), _tables.covariate_table(covariates)
-    rows = _tables.rows(table, table.numbered("x"), kernel == "precomputed", unpenalized, offset)
+    precomputed, (targets, _) = kernel == "precomputed", _tables.targets(y)
+    _tables.check_order(X, precomputed, y=y, covariates=covariates, offset=offset, groups=groups)
+    rows = _tables.rows(table, table.numbered("x"), precomputed, unpenalized, offset, groups)
+    if check_columns:
+        rows = _tables.reviewed(rows, targets, table, unpenalized)
     options = {
         "n": _listed(n),
         "lambda_": lambda_,
@@ -173,6 +179,6 @@ def data_learning_curve(
         "standardize": standardize,
         "missing": missing,
     }
-    record = _eigenflow.data_learning_curve(rows, _tables.targets(floats(y, "y")), options)
+    record = _eigenflow.data_learning_curve(rows, targets, options)
     _tables.warn_of_lost_rows(record.pop("usage"))
     return DataCurve(**_with_arrays(record))

@@ -1,15 +1,16 @@
 """The scikit-learn estimator."""
 
 import warnings
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import _eigenflow, _tables
-from ._arrays import Floats, floats
+from . import _eigenflow, _frames, _tables
+from ._arrays import Floats, converting, floats
 from ._results import Estimate, Path
 
 
@@ -32,6 +33,8 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
         tails: Whether the test has the noise's tails "checked", or takes them as "gaussian".
         solver: "auto", "dense" or "lanczos".
         seed: Selects the Lanczos solver's folds and probes.
+        check_columns: Whether to leave out a saved index, and to refuse a column that looks like
+            ids, a row counter, dates or amounts with units, or that seems to use -99 for missing.
 
     Attributes:
         p_value_, log10_p_value_, p_value_method_: The test for signal.
@@ -44,10 +47,19 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
             column and one for each level of a categorical one.
         intercept_, covariate_coef_: The unpenalized part, the covariates by name.
         n_samples_fit_, solver_: What was used.
-        constant_features_: The columns left out: constant ones, and text with no value twice.
+        constant_features_: The columns left out: constant ones, and those that name the rows.
 
     With a two-dimensional y, each result has one entry for each target.
     """
+
+    # Under metadata routing these reach every method that takes them, without being requested.
+    __metadata_request__fit: ClassVar = {"covariates": True, "offset": True, "groups": True}
+    __metadata_request__predict: ClassVar = {"covariates": True, "offset": True}
+    __metadata_request__score: ClassVar = {"covariates": True, "offset": True}
+
+    # What an estimator that was pickled without these attributes goes by.
+    check_columns = False
+    _kernel_header: list[Any] | None = None
 
     def __init__(
         self,
@@ -65,6 +77,7 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
         tails: Literal["checked", "gaussian"] | None = None,
         solver: Literal["auto", "dense", "lanczos"] | None = None,
         seed: int | None = None,
+        check_columns: bool = True,
     ) -> None:
         self.kernel = kernel
         self.filter = filter
@@ -79,6 +92,7 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
         self.tails = tails
         self.solver = solver
         self.seed = seed
+        self.check_columns = check_columns
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -96,6 +110,7 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
         *,
         covariates: ArrayLike | None = None,
         offset: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> "FlowRegressor":
         """Test for signal, choose the stopping point and fit.
 
@@ -104,21 +119,26 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
             y: One target or a column for each. A row whose target is NaN is left out.
             covariates: Unpenalized columns.
             offset: The prediction before training.
+            groups: A label for each row. Rows that share one are left out, and tested, together.
 
         Raises:
             ValueError: For bad input, a constant target, or an unidentifiable stopping point.
         """
         if y is None:
             raise ValueError("FlowRegressor requires y to be passed, but the target y is None")
-        table, response = _tables.Table(X, "X", least_rows=2), floats(y, "y")
+        table, (targets, single) = _tables.Table(X, "X", least_rows=2), _tables.targets(y)
         names, unpenalized = table.numbered("x"), _tables.covariate_table(covariates)
         precomputed = self.kernel == "precomputed"
-        rows = _tables.rows(table, names, precomputed, unpenalized, offset)
+        _tables.check_order(
+            X, precomputed, y=y, covariates=covariates, offset=offset, groups=groups
+        )
+        rows = _tables.rows(table, names, precomputed, unpenalized, offset, groups)
+        if self.check_columns:
+            rows = _tables.reviewed(rows, targets, table, unpenalized)
         terms = [] if precomputed else table.terms(names)
         extra = unpenalized.terms(unpenalized.numbered("covariate")) if unpenalized else []
         if shared := set(extra).intersection(terms):
             raise ValueError(f"{sorted(shared)} cannot be both features and covariates")
-        targets = _tables.targets(response, getattr(y, "columns", ()))
         models, fits = _eigenflow.fit(rows, targets, self.__dict__)
         for fit in fits:
             _tables.warn_of_lost_rows(fit["usage"])
@@ -126,10 +146,11 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
         # Nothing is stored until the fit has succeeded, so a failure leaves an earlier one whole.
         validate_data(self, X, skip_check_array=True)
         self._models, self._names, self._precomputed = models, names, precomputed
-        self._single, self._with_offset = response.ndim == 1, offset is not None
+        self._single, self._with_offset = single, offset is not None
         self._covariates = unpenalized.numbered("covariate") if unpenalized else []
         self._labelled = table.labelled, unpenalized.labelled if unpenalized else set()
-        self._keep_analysis(fits)
+        self._kernel_header = _tables.kernel_header(X) if precomputed else None
+        self._keep_analysis(fits, rows.row_labels)
         self._keep_coefficients(fits, terms, extra)
         return self
 
@@ -138,7 +159,7 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
             return values[0]
         return np.array(values) if all(isinstance(one, int | float) for one in values) else values
 
-    def _keep_analysis(self, fits: list[dict[str, Any]]) -> None:
+    def _keep_analysis(self, fits: list[dict[str, Any]], row_labels: list[str]) -> None:
         each = self._each
         estimates = [fit["estimate"] and Estimate(**fit["estimate"]) for fit in fits]
         self.p_value_ = each([fit["test"]["p_value"] for fit in fits])
@@ -153,7 +174,7 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
         self.path_ = each([fit["path"] and Path(**fit["path"]) for fit in fits])
         self.solver_ = each([fit["solver"] for fit in fits])
         self.n_samples_fit_ = each([fit["usage"]["rows"] for fit in fits])
-        self.constant_features_ = each([fit["usage"]["constant"] for fit in fits])
+        self.constant_features_ = each([row_labels + fit["usage"]["constant"] for fit in fits])
 
     def _keep_coefficients(
         self, fits: list[dict[str, Any]], terms: list[str], extra: list[str]
@@ -193,16 +214,35 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
             raise ValueError("the model was fitted without an offset")
         if unpenalized and not unpenalized.names:
             unpenalized.names = self._covariates
-        predicted = self._models.predict(
-            _tables.rows(table, self._names, self._precomputed, unpenalized, offset)
-        )
-        for column, missing, unseen in sorted({note for _, notes in predicted for note in notes}):
-            warnings.warn(
-                f"column {column!r} has {missing} missing cell(s) and {unseen} of an unseen level",
-                stacklevel=2,
+        _tables.check_order(X, precomputed=False, covariates=covariates, offset=offset)
+        if self._precomputed:
+            header = _tables.kernel_header(X)
+            _frames.check_order(
+                {"the training kernel": self._kernel_header, "the header of X": header}
             )
+        rows = _tables.rows(table, self._names, self._precomputed, unpenalized, offset)
+        if self.check_columns:
+            _tables.check_codes(rows)
+        predicted = self._models.predict(rows)
+        counts = [count for _, counts in predicted for count in counts]
+        for notice in _eigenflow.substitution_notices(counts):
+            warnings.warn(notice, stacklevel=2)
         columns = [values for values, _ in predicted]
         return columns[0] if self._single else np.column_stack(columns)
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        covariates: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> float:
+        """R² of the predictions for these rows."""
+        _tables.check_order(X, precomputed=False, y=y, covariates=covariates, offset=offset)
+        predictions = self.predict(X, covariates=covariates, offset=offset)
+        return float(r2_score(floats(y, "y"), predictions, sample_weight=sample_weight))
 
     def predict_interval(
         self,
@@ -218,5 +258,6 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: i
         residuals, so with `stop="reml"` or a number, fit with `cross_validate=True`.
         """
         predictions = self.predict(X, covariates=covariates, offset=offset)
-        half_widths = self._models.half_widths(level)
+        with converting("level"):
+            half_widths = self._models.half_widths(level)
         return predictions - half_widths, predictions + half_widths

@@ -1,24 +1,18 @@
 """Arrays and data frames as blocks of named columns."""
 
-import sys
 import warnings
 from collections.abc import Collection, Hashable, Sequence
-from numbers import Number
 from typing import Any, NamedTuple, TypeAlias
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.utils import check_array
 
-from ._arrays import Floats, Integers, floats, matrix, vector
+from . import _eigenflow, _frames
+from ._arrays import Floats, Integers, converting, floats, matrix, vector
+from ._frames import Labels
 
 Block: TypeAlias = tuple[list[str], Floats] | tuple[str, list[str], Integers]
-
-
-class Labels(NamedTuple):
-    """A categorical column. A negative code marks a missing cell."""
-
-    levels: list[str]
-    codes: Integers
 
 
 class Rows(NamedTuple):
@@ -28,37 +22,8 @@ class Rows(NamedTuple):
     covariates: list[Block]
     offset: list[Block]
     gram: Floats | None
-
-
-def is_frame(data: Any) -> bool:
-    # Whoever holds a data frame has imported pandas, and nobody else needs it installed.
-    return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
-
-
-def _labels(series: Any) -> Labels:
-    codes, levels = series.factorize(sort=series.dtype != object)
-    # One missing cell turns a column of integer codes into floats.
-    whole = (int(at) if isinstance(at, float) and at.is_integer() else at for at in levels)
-    return Labels([str(level) for level in whole], codes.astype(np.int64))
-
-
-def _column(series: Any) -> Floats | Labels:
-    name = f"column {series.name!r}"
-    if series.dtype.name == "category":
-        return _labels(series)
-    if series.dtype.kind in "OSU":
-        levels = series.dropna().drop_duplicates().astype(object)
-        if not all(isinstance(level, Number) for level in levels):
-            is_text = sys.modules["pandas"].to_numeric(levels, errors="coerce").isna()
-            if is_text.all():
-                return _labels(series)
-            found = (
-                f"numbers and {levels[is_text].iloc[0]!r}" if is_text.any() else "numbers as text"
-            )
-            raise ValueError(f'{name} holds {found}; make it numeric, or use astype("category")')
-    if series.dtype.kind in "biufO":
-        series = series.to_numpy(dtype=np.float64, na_value=np.nan)
-    return matrix(series, name)
+    groups: list[Block]
+    row_labels: list[str]
 
 
 class Table:
@@ -72,23 +37,36 @@ class Table:
         self, data: Any, name: str, least_rows: int = 1, labelled: Collection[Hashable] = ()
     ) -> None:
         self.parts: list[Floats | Labels]
+        self.width: int
         self.names: list[str] | None = None
         self.labelled: set[Hashable] = set()
-        if is_frame(data) and not data.empty:
-            if all(isinstance(label, str) for label in data.columns):
-                self.names = list(data.columns)
-            if labelled or not all(
-                isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in data.dtypes
-            ):
-                self.parts = [
-                    _labels(series) if key in labelled else _column(series)
-                    for key, series in data.items()
-                ]
-                keys = zip(data.columns, self.parts, strict=True)
-                self.labelled = {key for key, part in keys if isinstance(part, Labels)}
-                self.width: int = data.shape[1]
-                return
-            data = data.to_numpy(dtype=np.float64)
+        # The positions of the columns whose type says that they are categories.
+        self.categorical: list[int] = []
+        with converting(name):
+            frame = _frames.as_frame(data) if len(getattr(data, "shape", ())) != 1 else None
+            self.is_frame = frame is not None
+            if frame is not None and all(frame.shape):
+                self._read_frame(frame, labelled)
+            else:
+                self._read_array(data, name, least_rows)
+
+    def _read_frame(self, frame: nw.DataFrame[Any], labelled: Collection[Hashable]) -> None:
+        keys, self.width = frame.columns, frame.shape[1]
+        named = [isinstance(key, str) for key in keys]
+        if any(named) and not all(named):
+            raise TypeError("some column names are text and some are not; make them all text")
+        if all(named) and keys != [""]:
+            self.names = keys
+        if not labelled and (numbers := _frames.plain_numbers(frame)) is not None:
+            self.parts = [numbers]
+            return
+        columns = [frame.get_column(key) for key in keys]
+        self.parts = [_frames.column(one, one.name in labelled) for one in columns]
+        pairs = zip(keys, self.parts, strict=True)
+        self.labelled = {key for key, part in pairs if isinstance(part, Labels)}
+        self.categorical = [at for at, one in enumerate(columns) if _frames.is_categorical(one)]
+
+    def _read_array(self, data: Any, name: str, least_rows: int) -> None:
         if isinstance(data, np.ma.MaskedArray):
             data = floats(data, name)
         ready = type(data) is np.ndarray and data.dtype == np.float64 and data.ndim == 2
@@ -133,29 +111,82 @@ class Table:
 def covariate_table(covariates: Any, labelled: Collection[Hashable] = ()) -> Table | None:
     if covariates is None:
         return None
-    if hasattr(covariates, "to_frame"):
-        covariates = covariates.to_frame()
-    data = covariates if is_frame(covariates) else matrix(covariates, "covariates")
+    frame = _frames.as_frame(covariates)
+    data = matrix(covariates, "covariates") if frame is None else frame.to_native()
     return Table(data, "covariates", labelled=labelled)
 
 
+def _group_blocks(groups: Any) -> list[Block]:
+    if groups is None:
+        return []
+    with converting("groups"):
+        frame = _frames.as_frame(groups)
+        shape = np.shape(groups) if frame is None else frame.shape
+        if not shape or shape[1:] not in ((), (1,)):
+            raise ValueError(f"groups must be one column, but its shape is {shape}")
+        if frame is None:
+            values = np.asarray(groups, dtype=object).ravel().tolist()
+        else:
+            values = _frames.cells(frame.get_column(frame.columns[0]))
+        return [("groups", *_frames.labels(values))]
+
+
 def rows(
-    table: Table, names: Sequence[str], precomputed: bool, covariates: Table | None, offset: Any
+    table: Table,
+    names: Sequence[str],
+    precomputed: bool,
+    covariates: Table | None,
+    offset: Any,
+    groups: Any = None,
 ) -> Rows:
     return Rows(
         features=[] if precomputed else table.blocks(names),
         covariates=covariates.blocks(covariates.numbered("covariate")) if covariates else [],
         offset=[] if offset is None else [(["offset"], vector(offset, "offset")[:, None])],
         gram=table.gram() if precomputed else None,
+        groups=_group_blocks(groups),
+        row_labels=[],
     )
 
 
-def targets(y: Floats, names: Sequence[Any] = ()) -> list[Block]:
-    values = matrix(y, "y")
+def check_order(X: Any, precomputed: bool, **others: Any) -> None:
+    """Refuse inputs whose pandas indexes say that their rows are in different orders."""
+    indexes = {name: _frames.index(data) for name, data in {"X": X, **others}.items()}
+    if precomputed:
+        indexes["the header of X"] = kernel_header(X)
+    _frames.check_order(indexes)
+
+
+def kernel_header(X: Any) -> list[Any] | None:
+    frame = _frames.as_frame(X)
+    return None if frame is None else frame.columns
+
+
+def check_codes(rows: Rows, targets: Sequence[Block] = ()) -> None:
+    """Refuse a number such as -99 that seems to stand for a missing value."""
+    _eigenflow.check_codes([*targets, *rows.features, *rows.covariates, *rows.offset])
+
+
+def reviewed(rows: Rows, targets: list[Block], table: Table, covariates: Table | None) -> Rows:
+    """The training rows under the library's rules on columns, with their row labels marked."""
+    check_codes(rows, targets)
+    stated = [table.numbered("x")[at] for at in table.categorical]
+    if covariates:
+        stated += [covariates.numbered("covariate")[at] for at in covariates.categorical]
+    # Whoever builds an array has chosen its columns, and they have no names to go by.
+    named = rows if table.is_frame else rows._replace(features=[])
+    return rows._replace(row_labels=_eigenflow.row_labels(named, stated))
+
+
+def targets(y: Any) -> tuple[list[Block], bool]:
+    """The targets, and whether `y` has one dimension."""
+    response = floats(y, "y")
+    values, single = matrix(response, "y"), response.ndim == 1
     if values.size == 0:
-        raise ValueError(f"y is empty: its shape is {y.shape}")
-    numbered = ["y"] if y.ndim == 1 else [f"y{at + 1}" for at in range(y.shape[1])]
-    return [([str(name) for name in names] or numbered, values)]
+        raise ValueError(f"y is empty: its shape is {response.shape}")
+    frame = None if single else _frames.as_frame(y)
+    numbered = ["y"] if single else [f"y{at + 1}" for at in range(values.shape[1])]
+    return [(numbered if frame is None else [str(key) for key in frame.columns], values)], single
 
 
 def warn_of_lost_rows(usage: dict[str, Any]) -> None:
