@@ -165,8 +165,10 @@ fn judge(ours: &Ids, theirs: &Ids, matching: Matching) -> Verdict {
     let both = [ours, theirs];
     let (weaker, stronger) = (ours.kind.min(theirs.kind), ours.kind.max(theirs.kind));
     // Two ordinary columns are ids only under one name, and a shared category is not an id.
-    if stronger == IdKind::Possible
-        && (!ours.name().eq_ignore_ascii_case(&theirs.name()) || !mostly_distinct(theirs))
+    let strangers =
+        stronger == IdKind::Possible && !ours.name().eq_ignore_ascii_case(&theirs.name());
+    if strangers && !hold_one_another(ours, theirs)
+        || stronger == IdKind::Possible && !mostly_distinct(theirs)
     {
         return Verdict::Unrelated;
     }
@@ -194,12 +196,23 @@ fn judge(ours: &Ids, theirs: &Ids, matching: Matching) -> Verdict {
         () if counting && in_step && nested => Verdict::Agree,
         () if matching == Matching::Id => Verdict::Match(shared),
         () if counting && in_step => Verdict::Unrelated,
-        () if counting || by_chance => Verdict::Doubt,
+        () if counting || by_chance || strangers => Verdict::Doubt,
         () if most || stronger == IdKind::Declared => Verdict::Match(shared),
         // Two cohorts may share few members, but two runs of numbers may overlap by chance.
         () if ours.are_whole_numbers() => Verdict::Doubt,
         () => Verdict::Match(shared),
     }
+}
+
+/// Whether one list has every value of the other, in another order, and neither repeats any.
+fn hold_one_another(ours: &Ids, theirs: &Ids) -> bool {
+    let (few, many) =
+        if ours.values.len() <= theirs.values.len() { (ours, theirs) } else { (theirs, ours) };
+    // Wide tables have many pairs of columns, and nearly all fail on their first values.
+    few.values.iter().take(3).all(|id| many.values.contains(id))
+        && few.values != many.values
+        && few.repeated().or(many.repeated()).is_none()
+        && locate(&few.values, &many.values).iter().all(Option::is_some)
 }
 
 fn mostly_distinct(ids: &Ids) -> bool {

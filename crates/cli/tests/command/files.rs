@@ -225,7 +225,7 @@ fn a_job_past_the_address_space_is_refused() {
     let row = |at: u32| format!("{},{}\n", f64::from(at).sin(), f64::from(at).cos());
     scratch.write("t.csv", format!("x,y\n{}", (0..6000).map(row).collect::<String>()));
     let line = "fit t.csv --target y --kernel rbf --solver dense";
-    let output = limited(&scratch, "ulimit -v 700000", line);
+    let output = limited(&scratch, "ulimit -v 1200000", line);
     let message = String::from_utf8(output.stderr).unwrap();
     assert!(output.status.code() == Some(1) && message.contains("memory"), "{message}");
 }

@@ -121,6 +121,18 @@ fn whole_numbers_match_however_a_program_rewrote_them() {
 }
 
 #[test]
+fn the_same_numbers_under_two_names_ask() {
+    let study = Study::new();
+    let id = |row: usize| (1001 + 7 * row).to_string();
+    study.table("x.csv", "accession,bmi,bp", &shuffled(7), &id);
+    study.table("y.csv", "strain,y", &shuffled(11), &id);
+    study.scratch.refuses("fit x.csv --response y.csv", "--match id");
+    for option in ["--match id", "--id accession", "--id strain"] {
+        study.assert_fits_as(&format!("x.csv --response y.csv {option}"), FEATURES);
+    }
+}
+
+#[test]
 fn families_tell_equal_iids_apart() {
     let study = Study::new();
     let id = |row: usize| format!("f{},{}", row / 3, row % 3);
