@@ -85,7 +85,9 @@ pub fn default_fits(thorough: bool) -> Result<Vec<(Row, &'static Fitted)>> {
             let mut settings = regression(row.text("kernel"));
             // The table's errors are leave-one-out, which only this solver computes.
             settings.solving.solver = eigenflow::SolverChoice::Dense;
-            settings.fit(&features, &target)
+            // Its features are standardized alike, thin or not.
+            settings.standardize = false;
+            settings.fit(&crate::oracle::standardized(&features), &target)
         });
         Ok((row, fitted.as_ref()?))
     };

@@ -1,4 +1,4 @@
-//! R5 and R6: the score test.
+//! R5: the exact law of the score test, and experiments on its level.
 
 use std::f64::consts::LN_10;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use crate::data::default_fits;
 use crate::draw::Draw;
 use crate::oracle::{beta_log_tail, root};
 
-/// R5.
+/// The Gaussian p-value is exact, however small it is.
 pub fn r5_exact_p_values(trial: &mut Trial) -> Result<()> {
     for (case, (rows, rank)) in
         [(400, 2), (400, 20), (600, 100), (4, 2), (12, 10)].into_iter().enumerate()
@@ -43,7 +43,7 @@ pub fn r5_exact_p_values(trial: &mut Trial) -> Result<()> {
     for (row, fitted) in default_fits(trial.thorough)? {
         trial.close(
             "log₁₀p against fits.csv",
-            fitted.analysis.test.log10_p_value,
+            fitted.analysis.test.gaussian_log10_p_value,
             row.get("log10_p_value"),
             1e-8,
         );
@@ -82,8 +82,8 @@ impl Experiment {
         Self { rows: 200, columns, unevenness: 0.0, noise: Draw::normal, signal: 0.0 }
     }
 
-    /// The default test's p-values on `draws` responses, in increasing order.
-    pub fn p_values(self, seed: u64, draws: usize) -> Result<Vec<f64>> {
+    /// The test's p-values on `draws` responses, in increasing order.
+    pub fn p_values(self, tails: Tails, seed: u64, draws: usize) -> Result<Vec<f64>> {
         let mut draw = Draw::new(seed, 0);
         let scales =
             DMatrix::from_diagonal(&draw.vector(self.rows).map(|z| 1.0 + self.unevenness * z));
@@ -98,7 +98,7 @@ impl Experiment {
             }
             Ok(score_test(
                 &mut Decomposition::in_basis(basis.clone(), Response::new(response)?)?,
-                Tails::Checked,
+                tails,
                 false,
             )?
             .p_value())
@@ -113,54 +113,4 @@ impl Experiment {
 /// The share of sorted `p_values` at or below `level`.
 pub fn rejected(p_values: &[f64], level: f64) -> f64 {
     p_values.partition_point(|&p| p <= level) as f64 / p_values.len() as f64
-}
-
-/// R6.
-pub fn r6_level_and_power(trial: &mut Trial) -> Result<()> {
-    if !trial.thorough {
-        return Ok(());
-    }
-    let level = |trial: &mut Trial, name: &str, p_values: &[f64]| {
-        trial.within(format!("rejected at 5%, {name}"), rejected(p_values, 0.05), 0.05, 0.015);
-        trial.at_most(format!("rejected at 0.1%, {name}"), rejected(p_values, 0.001), 0.005);
-    };
-    for columns in [10, 400, 2000] {
-        let p_values = Experiment::null(columns).p_values(trial.seed, 5000)?;
-        level(trial, "Gaussian noise", &p_values);
-        let distance = p_values
-            .iter()
-            .enumerate()
-            .map(|(at, p)| (p - (at as f64 + 0.5) / 5000.0).abs())
-            .fold(0.0, f64::max);
-        // Uniform draws pass 2.5 with probability 2 exp(−2 · 2.5²) = 7e-6.
-        trial.at_most(
-            "Kolmogorov distance from uniform, times √draws",
-            distance * 5000.0_f64.sqrt(),
-            2.5,
-        );
-    }
-    for (name, noise) in HEAVY_TAILS {
-        for columns in [10, 400] {
-            // The level varies a little from design to design, so several are pooled.
-            let experiment = Experiment { unevenness: 0.25, noise, ..Experiment::null(columns) };
-            let design =
-                |at: u64| experiment.p_values(trial.seed.wrapping_mul(5).wrapping_add(at), 2000);
-            let mut p_values = (0..5).map(design).collect::<Result<Vec<_>>>()?.concat();
-            p_values.sort_by(f64::total_cmp);
-            level(trial, name, &p_values);
-        }
-    }
-    let seed = trial.seed;
-    let power = |rows, signal| {
-        anyhow::Ok(rejected(
-            &Experiment { rows, signal, ..Experiment::null(10) }.p_values(seed, 500)?,
-            0.05,
-        ))
-    };
-    let (weak, stronger, longer) = (power(200, 0.02)?, power(200, 0.06)?, power(600, 0.02)?);
-    trial.at_least("gain in power from three times the signal", stronger - weak, 0.2);
-    trial.at_least("gain in power from three times the rows", longer - weak, 0.2);
-    trial.at_least("power with a strong signal", power(200, 0.4)?, 0.99);
-    trial.at_least("power with many rows", power(4000, 0.02)?, 0.99);
-    Ok(())
 }

@@ -1,10 +1,13 @@
 //! The list of claims. Each one's measurement and bound are in the function that it names.
 
+pub mod classes;
 pub mod curves;
 pub mod filters;
 pub mod inference;
 pub mod lanczos;
+pub mod level;
 pub mod networks;
+pub mod promises;
 pub mod reml;
 pub mod simulation;
 pub mod stopping;
@@ -40,18 +43,23 @@ macro_rules! all_claims {
             D10 simulation::d10_flow_risk random "Flow's risk equals independent values, tends to ridgeless, and equals Monte Carlo flow.";
             D11 curves::d11_flow_does_not_saturate fixed "With noise flow does not saturate; without it, both do.";
             D12 simulation::d12_curve_of_a_table random "The curve of a table equals the held-out error of actual refits.";
+            D13 promises::d13_forecast random "The forecast to four times the rows is near the larger table's own error.";
             R1 reml::r1_flow_is_a_blup random "Training, the filter and the BLUP give one fit, also at new points.";
             R2 reml::r2_restricted_likelihood random "The estimate minimizes the dense restricted likelihood, and the independent fits hold.";
             R3 reml::r3_spectral_covariance random "The ESC crosses zero at t̂, which depends only on the spectrum and c².";
             R4 reml::r4_calibration random "On data from the model, t̂ and σ̂² centre on the truth and the standard error is right.";
             R5 inference::r5_exact_p_values random "The test's p equals the Beta law down to 1e-300, and the independent values.";
-            R6 inference::r6_level_and_power random "Null p-values are uniform, the level holds under heavy tails, and power rises to 1.";
+            R6 level::r6_level_and_power random "The default test holds its level under skewed, unequal and grouped noise, and loses little power.";
             R7 stopping::r7_near_the_best_time random "The risk at t̂ is near the best on noisy data, and nears it with n on cleaner data.";
             R8 networks::r8_network_follows_its_kernel random "A network follows its tangent kernel's flow more closely as it widens, and that kernel is J Jᵀ.";
             R9 reml::r9_one_way_anova random "Ridge REML equals the ANOVA estimates, and is 0 where those are negative.";
-            R10 stopping::r10_leave_one_out random "Leave-one-out for flow and ridge equals n actual refits.";
-            R11 stopping::r11_auto random "The rule auto is within 5% of the best test error on the path.";
+            R10 stopping::r10_leave_one_out random "Leaving out rows or groups equals actual refits, for flow and ridge.";
+            R11 stopping::r11_auto random "The default fit is within 5% of the best test error on the path, whichever solver it takes.";
             R12 lanczos::r12_lanczos_equals_dense random "The Lanczos and dense solvers agree, and masked folds equal actual refits.";
+            R13 promises::r13_the_promised_error_is_kept random "The promised error is the held-out error, also with copies, groups, thin columns and classes.";
+            R14 classes::r14_classes random "The left-out accuracy equals refits, and held-out probabilities are calibrated.";
+            R17 promises::r17_the_automatic_kernel random "The automatic kernel is near a grid's best in hindsight, and its test holds its level.";
+            R18 promises::r18_intervals_follow_the_noise random "Intervals cover new rows overall, and in each fifth of them by prediction.";
         }
     };
 }

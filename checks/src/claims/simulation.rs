@@ -226,13 +226,9 @@ pub fn d12_curve_of_a_table(trial: &mut Trial) -> Result<()> {
     for &(name, kernel) in &all[..if trial.thorough { 4 } else { 1 }] {
         let (features, target) = data_set(name);
         let sizes: &[usize] = if name == "diabetes" { &[100, 200] } else { &[100, 200, 400] };
-        let curve = regression(kernel).learning_curve(
-            (&features).into(),
-            &(&target).into(),
-            Some(sizes),
-            None,
-        )?;
         let scaled = oracle::standardized(&features);
+        let curve = eigenflow::Regression { standardize: false, ..regression(kernel) }
+            .learning_curve((&scaled).into(), &(&target).into(), Some(sizes), None)?;
         let matrix = oracle::kernel(kernel, (scaled.ncols() as f64).recip(), &scaled, &scaled);
         for point in curve.points {
             let refits = 4_000_000 / point.size.pow(2);

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use eigenflow::filters::{Decomposition, Eigenbasis, Response};
-use eigenflow::reml::{Solver, analyze};
-use eigenflow::{Family, Filter, Plan};
-use eigenflow_numerics::{Span, SymmetricMatrix};
+use eigenflow::reml::Solver;
+use eigenflow::{Family, Filter, Gram, Regression};
+use eigenflow_numerics::{Groups, Span, SymmetricMatrix};
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
@@ -61,7 +61,7 @@ pub fn risk_ratios(
     deviations.into_iter().map(ratios).collect()
 }
 
-/// R7.
+/// REML's time is near the best on noisy data.
 pub fn r7_near_the_best_time(trial: &mut Trial) -> Result<()> {
     if !trial.thorough {
         return Ok(());
@@ -87,15 +87,20 @@ pub fn r7_near_the_best_time(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// R10.
+/// The left-out residuals of rows and of groups are those of refits.
 pub fn r10_leave_one_out(trial: &mut Trial) -> Result<()> {
     const ROWS: usize = 18;
-    let folds: Vec<Vec<usize>> = (0..ROWS).map(|row| vec![row]).collect();
+    let partitions = [
+        Groups::singles(ROWS),
+        Groups::by_key([0, 1, 2, 2, 3, 1, 4, 5, 5, 6, 2, 7, 5, 8, 5, 9, 1, 10]),
+        Groups::by_key([0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 2, 2, 2, 3, 0, 4, 4]),
+    ];
     for (case, (columns, rank, unpenalized, lone)) in [
         (30, 18, 0, false),
         (30, 18, 3, false),
         (5, 5, 2, false),
         (5, 5, 1, true),
+        (2, 2, 2, false),
         (30, 7, 0, false),
     ]
     .into_iter()
@@ -113,21 +118,35 @@ pub fn r10_leave_one_out(trial: &mut Trial) -> Result<()> {
             .into_iter()
             .chain([1e-4, 0.3, 100.0].map(Method::Ridge))
         {
-            let (refits, filter) =
-                (setup.oracle(ROWS).left_out(&folds, method), filter_of(method)?);
-            for mut problem in setup.both_sides()? {
-                trial.at_most(
-                    format!("{:?}: residuals against refits", filter.family()),
-                    difference(&problem.left_out_residuals(filter)?, &refits),
-                    1e-9,
-                );
-                let along = problem.left_out_path(filter.family(), 0.0)?.error_at(filter.time());
-                trial.close(
-                    "the interpolated path against the refits' error",
-                    along,
-                    refits.norm_squared() / ROWS as f64,
-                    1e-3,
-                );
+            let filter = filter_of(method)?;
+            for groups in &partitions {
+                let refits = setup.oracle(ROWS).left_out(&groups.members(), method);
+                let (span, response) = setup.parts()?;
+                let bases = [
+                    Eigenbasis::of_kernel(&SymmetricMatrix::new(&setup.kernel())?, span.clone())?,
+                    Eigenbasis::of_features(setup.features.clone(), span)?,
+                ];
+                let unit = if groups.shared().is_empty() { "rows" } else { "groups" };
+                for basis in bases {
+                    let mut problem = Decomposition::in_basis(
+                        basis,
+                        response.clone().with_groups(groups.clone())?,
+                    )?;
+                    trial.at_most(
+                        format!("{:?}: residuals of {unit} against refits", filter.family()),
+                        difference(&problem.left_out_residuals(filter)?, &refits),
+                        1e-9,
+                    );
+                    let along =
+                        problem.left_out_path(filter.family(), 0.0)?.error_at(filter.time());
+                    let error = refits.norm_squared() / ROWS as f64;
+                    trial.close(
+                        "the interpolated path against the refits' error",
+                        along,
+                        error,
+                        1e-3,
+                    );
+                }
             }
         }
     }
@@ -150,76 +169,72 @@ pub fn r10_leave_one_out(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// The test error under the rule `auto`, and the lowest on the path, for one random split.
-fn split_errors(
+/// The default fit's test error over the lowest on the exact path, for one random split.
+fn regret(
     draw: &mut Draw,
     kernel: &DMatrix<f64>,
     target: &DVector<f64>,
-) -> Result<(f64, f64)> {
-    const TRAINING: usize = 350;
-    let (training, held) = draw.split(target.len(), TRAINING);
+    rows: usize,
+) -> Result<f64> {
+    let (training, held) = draw.split(target.len(), rows);
     let columns = kernel.select_columns(&training);
-    let basis = Eigenbasis::of_kernel(
-        &SymmetricMatrix::new(&columns.select_rows(&training))?,
-        Span::intercept(TRAINING),
-    )?;
-    let mut problem =
-        Decomposition::in_basis(basis, Response::new(target.select_rows(&training))?)?;
-    let (cross, ones, truth) = (
-        columns.select_rows(&held),
-        DMatrix::repeat(held.len(), 1, 1.0),
-        target.select_rows(&held),
-    );
-    let chosen = analyze(&mut problem, &Plan::default())?.fit.filter;
-    let error = |filter: Filter| {
-        anyhow::Ok(
-            (problem.fit(filter)?.predict(&cross, &ones)? - &truth).norm_squared()
-                / held.len() as f64,
-        )
-    };
-    let by_auto = error(chosen)?;
-    let path = geometric(1e-2, 1e6, 50)
-        .into_iter()
-        .map(|time| error(Filter::flow(time)?))
-        .collect::<Result<Vec<f64>>>()?;
-    Ok((by_auto, path.into_iter().fold(by_auto, f64::min)))
+    let (own, cross, values) =
+        (columns.select_rows(&training), columns.select_rows(&held), target.select_rows(&training));
+    let error =
+        |predictions: DVector<f64>| (predictions - target.select_rows(&held)).norm_squared();
+    let by_default =
+        error(Regression::default().fit(Gram::from(&own), &values)?.predict(Gram::from(&cross))?);
+
+    let basis = Eigenbasis::of_kernel(&SymmetricMatrix::new(&own)?, Span::intercept(rows))?;
+    let problem = Decomposition::in_basis(basis, Response::new(values)?)?;
+    let (ones, mut lowest) = (DMatrix::repeat(held.len(), 1, 1.0), by_default);
+    for time in geometric(1e-2, 1e7, 56) {
+        lowest = lowest.min(error(problem.fit(Filter::flow(time)?)?.predict(&cross, &ones)?));
+    }
+    Ok(by_default / lowest)
 }
 
-/// R11.
+/// The default fit is near the best test error on the path, on both sides of the solver switch.
 pub fn r11_auto(trial: &mut Trial) -> Result<()> {
+    const ROWS: usize = 1800;
     if !trial.thorough {
         return Ok(());
     }
-    let real = |name: &str, kernel: &str| {
-        let (features, target) = data_set(name);
-        let scaled = oracle::standardized(&features);
-        (oracle::kernel(kernel, (scaled.ncols() as f64).recip(), &scaled, &scaled), target)
+    let rbf = |features: &DMatrix<f64>| {
+        let scaled = oracle::standardized(features);
+        oracle::kernel("rbf", (scaled.ncols() as f64).recip(), &scaled, &scaled)
     };
+    let (diabetes, digits) = (data_set("diabetes"), data_set("digits_odd"));
+    let scaled = oracle::standardized(&diabetes.0);
     let mut draw = trial.draw(0);
+    // The target follows the small difference between two features, which is learned last.
+    let (mut twins, hidden) = (draw.matrix(ROWS, 5), draw.vector(ROWS));
+    twins.set_column(1, &(twins.column(0) + &hidden * 0.01));
+    let late = twins.column(2) + hidden + draw.vector(ROWS) * 0.3;
     let mut linear = |columns: usize, noise: f64| {
         let features = draw
-            .matrix(1200, columns)
+            .matrix(ROWS, columns)
             .map_with_location(|_, k, value| value / (1.0 + k as f64).powf(0.75));
-        let signal = (&features * draw.vector(columns)).normalize() * 1200.0_f64.sqrt();
-        (&features * features.transpose(), signal + draw.vector(1200) * noise)
+        let signal = (&features * draw.vector(columns)).normalize() * (ROWS as f64).sqrt();
+        (&features * features.transpose(), signal + draw.vector(ROWS) * noise)
     };
     let cases = [
-        ("noisy, p < n: diabetes, linear", real("diabetes", "linear")),
-        ("clean: digits, rbf", real("digits_odd", "rbf")),
-        ("clean, p < n", linear(60, 0.02)),
-        ("noisy, p > n", linear(700, 1.0)),
-        ("clean, p > n", linear(700, 0.02)),
+        ("noisy, p < n: diabetes, linear", (&scaled * scaled.transpose(), diabetes.1), 0),
+        ("clean: digits, rbf", (rbf(&digits.0), digits.1), 2),
+        ("two minima, rbf", (rbf(&twins), late), 3),
+        ("clean, p < n", linear(60, 0.02), 2),
+        ("noisy, 700 features", linear(700, 1.0), 2),
+        ("clean, 700 features", linear(700, 0.02), 0),
     ];
-    for (name, (kernel, target)) in cases {
-        let splits: Vec<(f64, f64)> = (1..=20)
-            .into_par_iter()
-            .map(|split| split_errors(&mut trial.draw(split), &kernel, &target))
-            .collect::<Result<_>>()?;
-        trial.at_most(
-            format!("test error over the best, {name}"),
-            splits.iter().map(|(auto, best)| auto / best).sum::<f64>() / 20.0,
-            1.05,
-        );
+    for (name, (kernel, target), large_splits) in cases {
+        for (rows, splits) in
+            [(350, 20), (1100, large_splits)].into_iter().filter(|&(_, splits)| splits > 0)
+        {
+            let regrets =
+                (1..=splits).map(|split| regret(&mut trial.draw(split), &kernel, &target, rows));
+            let mean = regrets.sum::<Result<f64>>()? / splits as f64;
+            trial.at_most(format!("test error over the best, {rows} rows, {name}"), mean, 1.05);
+        }
     }
     Ok(())
 }

@@ -247,7 +247,7 @@ fn reml_fits() -> Result<Vec<Row>> {
             error,
             reml.noise_variance,
             df,
-            analysis.test.log10_p_value,
+            analysis.test.gaussian_log10_p_value,
             cv.best.value(),
             cv.best_mse,
         ];
@@ -285,7 +285,7 @@ fn level_and_power() -> Result<Vec<Row>> {
         (name, Experiment { noise, unevenness: 0.25, ..Experiment::null(400) })
     });
     let row = |(name, experiment): (&str, Experiment)| {
-        let p_values = experiment.p_values(0, 1000)?;
+        let p_values = experiment.p_values(eigenflow::Tails::Checked, 0, 1000)?;
         Ok((
             keys![name, experiment.columns, experiment.signal],
             vec![rejected(&p_values, 0.05), rejected(&p_values, 0.001), p_values[500]],

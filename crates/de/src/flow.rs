@@ -58,6 +58,18 @@ impl Task {
 /// Times this far beyond the spectrum's own scales are 0 or ∞ to every digit.
 const ENDLESS: f64 = 1e30;
 
+/// The sums over a spectrum of s = λ/(λ + κ), of 1 − s and of their product.
+struct ComplexSums {
+    kept: Complex64,
+    removed: Complex64,
+    mixed: Complex64,
+}
+
+/// Σ weight · a · b over the spectrum, for each row a of `left` and b of `right`.
+fn pair_sums(left: &DMatrix<f64>, weights: &[f64], right: &DMatrix<f64>) -> DMatrix<f64> {
+    product(left, transposed(&right.map_with_location(|_, k, part| part * weights[k])))
+}
+
 impl AtSize<'_> {
     fn flow(&self, time: f64) -> Result<Risk, Error> {
         let spectrum = &self.task.spectrum;
@@ -70,15 +82,18 @@ impl AtSize<'_> {
         let contour = Contour::talbot(time);
         let (points, weights) = (contour.points(), contour.weights(time));
         let kappas = self.kappas(points)?;
-        let kept = self.pair_sums(&self.rule.counts, &kappas, |eigenvalue, kappa| {
-            eigenvalue / (eigenvalue + kappa)
-        });
-        let removed = self.pair_sums(&self.rule.powers, &kappas, |eigenvalue, kappa| {
-            kappa / (eigenvalue + kappa)
-        });
+        let rule = &self.rule;
+        let kept = self.parts(&kappas, |eigenvalue, kappa| eigenvalue / (eigenvalue + kappa));
+        let removed = self.parts(&kappas, |eigenvalue, kappa| kappa / (eigenvalue + kappa));
+        let (fitted, mixed, missed) = (
+            pair_sums(&kept, &rule.counts, &kept),
+            pair_sums(&kept, &rule.counts, &removed),
+            pair_sums(&removed, &rule.powers, &removed),
+        );
 
+        let bias = self.bias_of_the_mean(time, &contour, &kappas) + spectrum.unlearnable_power();
+        let mut risk = Risk { bias, variance: 0.0 };
         // Each point stands for its mirror image too, so it meets each other point twice.
-        let mut risk = Risk { bias: 0.0, variance: 0.0 };
         for (i, first) in weights.iter().enumerate() {
             for (j, second) in weights.iter().enumerate() {
                 for (sign, second) in [(1.0, *second), (-1.0, second.conj())] {
@@ -89,10 +104,11 @@ impl AtSize<'_> {
                             part(1, 0) + sign * part(0, 1),
                         )
                     };
-                    let used = pair(&kept) / self.size;
-                    let weight = 0.5 * first * second / (1.0 - used);
-                    risk.bias += (weight * (pair(&removed) + spectrum.unlearnable_power())).re;
-                    risk.variance += (weight * used).re * self.task.noise_variance;
+                    // This is n − d, in a form that does not cancel where n is near the rank.
+                    let unused = self.size * points[i].fdiv(kappas[i]) + pair(&mixed);
+                    let weight = 0.5 * first * second * pair(&fitted).fdiv(unused);
+                    risk.bias += (weight * (pair(&missed) + spectrum.unlearnable_power())).re;
+                    risk.variance += weight.re * self.task.noise_variance;
                 }
             }
         }
@@ -106,25 +122,54 @@ impl AtSize<'_> {
         Ok(Risk { bias: risk.bias.max(0.0), variance: risk.variance.max(0.0) })
     }
 
-    /// Σ weight · a · b over the spectrum, for a and b among the real and imaginary parts of `share`
-    /// at each κ.
-    fn pair_sums(
+    /// The inverse transform of b/(z z′), which is the bias of the fit's mean over samples.
+    ///
+    /// It is a sum of squares, one for each mode. Of κ/(λ + κ), the part z/(λ + z) has the transform
+    /// e^(−tλ). Only the rest goes through the contour, whose error would swamp a tiny risk.
+    fn bias_of_the_mean(&self, time: f64, contour: &Contour, kappas: &[Complex64]) -> f64 {
+        let excess = |(&kappa, weight): (&Complex64, Complex64)| {
+            weight * kappa * self.complex_sums(kappa).kept / self.size
+        };
+        // The contour's weights, times κ − z.
+        let weights: Vec<Complex64> =
+            kappas.iter().zip(contour.weights(time)).map(excess).collect();
+        let left = |eigenvalue: f64| {
+            let terms = weights.iter().zip(contour.points()).zip(kappas);
+            let rest = terms.map(|((weight, point), kappa)| {
+                (weight / (eigenvalue + kappa) * (eigenvalue / (eigenvalue + point))).re
+            });
+            (-time * eigenvalue).exp() + rest.sum::<f64>()
+        };
+        self.rule.iter().map(|(eigenvalue, _, power)| power * left(eigenvalue).powi(2)).sum()
+    }
+
+    /// The real and the imaginary part of `share` at each κ, with a column for each eigenvalue.
+    fn parts(
         &self,
-        weights: &[f64],
         kappas: &[Complex64],
         share: impl Fn(f64, Complex64) -> Complex64,
     ) -> DMatrix<f64> {
-        let mut parts = Vec::with_capacity(2 * kappas.len() * weights.len());
-        for &eigenvalue in &self.rule.eigenvalues {
-            parts.extend(
-                kappas
-                    .iter()
-                    .map(|&kappa| share(eigenvalue, kappa))
-                    .flat_map(|share| [share.re, share.im]),
-            );
+        let eigenvalues = &self.rule.eigenvalues;
+        let mut parts = Vec::with_capacity(2 * kappas.len() * eigenvalues.len());
+        for &eigenvalue in eigenvalues {
+            for &kappa in kappas {
+                let share = share(eigenvalue, kappa);
+                parts.extend([share.re, share.im]);
+            }
         }
-        let parts = DMatrix::from_vec(2 * kappas.len(), weights.len(), parts);
-        product(&parts, transposed(&parts.map_with_location(|_, k, part| part * weights[k])))
+        DMatrix::from_vec(2 * kappas.len(), eigenvalues.len(), parts)
+    }
+
+    fn complex_sums(&self, kappa: Complex64) -> ComplexSums {
+        let [a, b, c, d, e, f] = self.rule.sums(|eigenvalue, count, _| {
+            let inverse = (eigenvalue + kappa).conj() * (eigenvalue + kappa).norm_sqr().recip();
+            let (kept, removed) = (eigenvalue * inverse, kappa * inverse);
+            let mixed = kept * removed;
+            [kept.re, kept.im, removed.re, removed.im, mixed.re, mixed.im].map(|part| count * part)
+        });
+        let [kept, removed, mixed] =
+            [(a, b), (c, d), (e, f)].map(|(re, im)| Complex64::new(re, im));
+        ComplexSums { kept, removed, mixed }
     }
 
     /// κ(z) at each point, continued from the real axis along the contour.
@@ -153,13 +198,14 @@ impl AtSize<'_> {
     ) -> Option<Complex64> {
         let mut kappa = known.1;
         for _ in 0..12 {
-            let [a, b, c, d] = self.rule.sums(|eigenvalue, count, _| {
-                let kept =
-                    (eigenvalue + kappa).conj() * (eigenvalue / (eigenvalue + kappa).norm_sqr());
-                [kept.re, kept.im, (kept * kept).re, (kept * kept).im].map(|part| count * part)
-            });
-            let (df1, df2) = (Complex64::new(a, b), Complex64::new(c, d));
-            let change = (kappa * (1.0 - df1 / self.size) - point) / (1.0 - df2 / self.size);
+            let (sums, rank) = (self.complex_sums(kappa), self.task.spectrum.rank());
+            // n − df₁. Near the rank, counting what is removed avoids the cancellation.
+            let slack = if sums.kept.re > 0.5 * rank {
+                self.size - rank + sums.removed
+            } else {
+                self.size - sums.kept
+            };
+            let change = (kappa * slack - self.size * point) / (slack + sums.mixed);
             kappa -= change;
             // Convergence is quadratic, so the error left is the square of this.
             if change.norm() <= 1e-8 * kappa.norm() && kappa.im > -1e-12 * kappa.norm() {

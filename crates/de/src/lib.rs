@@ -15,6 +15,7 @@
 //! ```
 
 mod flow;
+mod forecast;
 mod from_data;
 mod ridge;
 mod scaling;
@@ -22,6 +23,7 @@ mod scaling;
 use eigenflow_numerics::{Quadrature, Spectrum, require_non_negative, require_that};
 
 pub use flow::FlowPoint;
+pub use forecast::{Forecast, Trend};
 pub use from_data::{Sample, SamplePoint};
 pub use ridge::RidgePoint;
 pub use scaling::Exponents;
@@ -36,7 +38,17 @@ pub enum Error {
     /// The best amount of training was asked for, and it is none.
     #[error("the target has no power along any positive eigenvalue, so there is nothing to learn")]
     NothingToLearn,
-    /// A curve from data was asked for a size beyond the data.
+    /// A forecast was asked for a size at which its band is not known to hold.
+    #[error(
+        "the size {size} is beyond four times the {rows} rows at hand, which is as far as the forecast is known to hold"
+    )]
+    BeyondForecast {
+        /// The size that was asked for.
+        size: usize,
+        /// The rows in the data.
+        rows: usize,
+    },
+    /// A [`Sample`] was asked for a size beyond its rows.
     #[error(
         "the size {size} is beyond the {rows} rows at hand, whose spectrum says nothing about directions that only a larger sample would resolve"
     )]

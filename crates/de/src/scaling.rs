@@ -1,5 +1,7 @@
 //! The mode-counting heuristic, and the exponents of learning curves on a power law.
 
+use eigenflow_numerics::round_off;
+
 use crate::{Error, Task, require_size};
 
 /// The exponents s in risk ∝ n^(−s) at large n, with the best amount of training.
@@ -11,6 +13,9 @@ pub struct Exponents {
     pub flow: f64,
     /// The heuristic: s = α′ − 1 without noise, and s/(s + 1) with it.
     pub heuristic: f64,
+    /// Whether α′ − 1 = 2α, where ridge's risk carries a logarithm of n beside its power, and so
+    /// does flow's without noise.
+    pub logarithm: bool,
 }
 
 impl Task {
@@ -19,11 +24,13 @@ impl Task {
         let law = self.spectrum.law().filter(|law| law.modes().is_infinite())?;
         let smoothness = law.alpha_prime() - 1.0;
         let saturated = smoothness.min(2.0 * law.alpha());
+        // The exponents are given to a few digits, so round-off is all that can part them.
+        let logarithm = (smoothness - 2.0 * law.alpha()).abs() <= round_off(0) * smoothness;
         Some(if self.noise_variance > 0.0 {
             let [ridge, flow] = [saturated, smoothness].map(|s| s / (s + 1.0));
-            Exponents { ridge, flow, heuristic: flow }
+            Exponents { ridge, flow, heuristic: flow, logarithm }
         } else {
-            Exponents { ridge: saturated, flow: saturated, heuristic: smoothness }
+            Exponents { ridge: saturated, flow: saturated, heuristic: smoothness, logarithm }
         })
     }
 

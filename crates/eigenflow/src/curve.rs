@@ -3,6 +3,7 @@
 use eigenflow_de::{RidgePoint, Risk, Task};
 use eigenflow_filters::{Family, Filter};
 use eigenflow_montecarlo::{Case, Estimate, Simulation};
+use eigenflow_numerics::dense::on_one_thread;
 use eigenflow_numerics::{Progress, Spectrum};
 use rayon::prelude::*;
 
@@ -64,6 +65,8 @@ pub struct LearningCurve {
     /// The predicted s in risk ∝ n^(−s). Only an infinite power law has one, and only where training
     /// is the best or, without noise, endless.
     pub exponent: Option<f64>,
+    /// Whether a logarithm of n multiplies that power, as it does at α′ − 1 = 2α.
+    pub logarithm: bool,
     /// The heuristic's exponent, for an infinite power law.
     pub heuristic_exponent: Option<f64>,
     /// The number of modes that were [drawn](Simulation::drawn_modes).
@@ -71,14 +74,19 @@ pub struct LearningCurve {
 }
 
 impl Curve {
+    /// The default training method.
+    pub const FAMILY: Family = Family::Ridge;
+    /// The default noise variance.
+    pub const NOISE_VARIANCE: f64 = 0.0;
+
     /// Noiseless ridge at its best λ, for n = 16, 32, …, 1024, without a simulation.
     pub fn new(spectrum: Spectrum) -> Self {
         let sizes = (4..=10).map(|power| 1 << power).collect();
         Self {
             spectrum,
-            noise_variance: 0.0,
+            noise_variance: Self::NOISE_VARIANCE,
             sizes,
-            family: Family::Ridge,
+            family: Self::FAMILY,
             value: None,
             draws: None,
             progress: Progress::default(),
@@ -94,7 +102,7 @@ impl Curve {
         let mut points: Vec<CurvePoint> = self
             .sizes
             .par_iter()
-            .map(|&size| self.point(&task, size))
+            .map(|&size| on_one_thread(|| self.point(&task, size)))
             .collect::<Result<_, Error>>()?;
         let simulated_modes =
             self.draws.as_ref().map(|draws| self.simulate(draws, &mut points)).transpose()?;
@@ -109,6 +117,9 @@ impl Curve {
         Ok(LearningCurve {
             points,
             exponent,
+            logarithm: exponent.is_some()
+                && exponents.is_some_and(|of| of.logarithm)
+                && (self.family == Family::Ridge || self.noise_variance == 0.0),
             heuristic_exponent: exponents.map(|of| of.heuristic),
             simulated_modes,
         })

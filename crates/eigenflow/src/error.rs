@@ -1,6 +1,9 @@
 use std::path::PathBuf;
 
 /// What can go wrong in fitting, predicting, or storing a model.
+///
+/// A failure has one variant, however deep it arose. Among several targets it gains the target's
+/// name, and [`Self::cause`] looks past that.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -111,7 +114,7 @@ pub enum Error {
     /// Bytes that do not begin as a model file does.
     #[error("this is not an eigenflow model file")]
     NotAModel,
-    /// A model file that ends early or whose checksum is wrong.
+    /// A model file that ends early, whose checksum is wrong, or whose parts do not fit each other.
     #[error("the model file is truncated or damaged")]
     DamagedModel,
     /// A model file from a later release.
@@ -134,6 +137,38 @@ pub enum Error {
     },
 }
 
+impl Error {
+    /// The failure itself, without the name of the target that met it.
+    pub fn cause(&self) -> &Self {
+        match self {
+            Self::Target { cause, .. } => cause,
+            _ => self,
+        }
+    }
+
+    pub(crate) fn is_cancellation(&self) -> bool {
+        matches!(self.cause(), Self::Numerics(eigenflow_numerics::Error::Cancelled))
+    }
+
+    /// The `cause`, with the name of its `target` if the `count` of targets is more than one.
+    pub(crate) fn of_target(target: &str, count: usize, cause: Self) -> Self {
+        if count == 1 || cause.is_cancellation() {
+            return cause;
+        }
+        Self::Target { target: target.into(), cause: cause.into() }
+    }
+}
+
+impl From<eigenflow_reml::Error> for Error {
+    fn from(error: eigenflow_reml::Error) -> Self {
+        match error {
+            eigenflow_reml::Error::Numerics(error) => Self::Numerics(error),
+            eigenflow_reml::Error::Filter(error) => error.into(),
+            error => Self::Inference(error),
+        }
+    }
+}
+
 /// A numerical failure has one variant, whichever solver met it.
 macro_rules! from_solver {
     ($($solver:ident => $variant:ident),*) => {$(
@@ -148,4 +183,4 @@ macro_rules! from_solver {
     )*};
 }
 
-from_solver!(eigenflow_filters => Filter, eigenflow_reml => Inference, eigenflow_de => Theory, eigenflow_montecarlo => Simulation);
+from_solver!(eigenflow_filters => Filter, eigenflow_de => Theory, eigenflow_montecarlo => Simulation);

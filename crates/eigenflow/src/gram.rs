@@ -6,7 +6,6 @@ use std::collections::HashMap;
 use eigenflow_numerics::dense::{View, times};
 use eigenflow_numerics::{SymmetricMatrix, require_finite, require_length, require_memory};
 use nalgebra::{DMatrix, DVector};
-use serde::{Deserialize, Serialize};
 
 use crate::ids::count_from;
 use crate::{Error, join};
@@ -42,11 +41,11 @@ impl<'a> From<&'a DMatrix<f64>> for Gram<'a> {
 }
 
 /// Where the training rows stood in their kernel, so that a cross-kernel can be read the same way.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Placement {
-    size: usize,
-    columns: Vec<usize>,
-    ids: Option<Vec<String>>,
+    pub size: usize,
+    pub columns: Vec<usize>,
+    pub ids: Option<Vec<String>>,
 }
 
 /// The position of each label.
@@ -78,7 +77,7 @@ fn locate(ids: &[String], labels: &[String], side: &'static str) -> Result<Vec<u
     Ok(positions.into_iter().flatten().collect())
 }
 
-impl Gram<'_> {
+impl<'a> Gram<'a> {
     fn check(&self) -> Result<(), Error> {
         require_length(
             "entries in the kernel",
@@ -99,11 +98,11 @@ impl Gram<'_> {
 
     /// The kernel among the used `rows` of a table of `total` rows with these `ids`.
     pub(crate) fn training(
-        &self,
+        self,
         ids: Option<&[String]>,
         total: usize,
         rows: &[usize],
-    ) -> Result<(SymmetricMatrix<'_>, Placement), Error> {
+    ) -> Result<(SymmetricMatrix<'a>, Placement), Error> {
         self.check()?;
         require_length("columns in a square kernel", self.rows, self.columns)?;
         let pick =
@@ -130,7 +129,7 @@ impl Gram<'_> {
             .iter()
             .all(|positions| positions.iter().copied().eq(0..self.rows));
         let values = if whole {
-            Cow::Borrowed(&*self.values)
+            self.values
         } else {
             require_memory("the kernel of the used rows", &[rows.len(); 2])?;
             let mut subset = Vec::with_capacity(rows.len() * rows.len());

@@ -10,35 +10,52 @@
 //! let x = DMatrix::from_fn(200, 5, |i, j| ((i + 1) as f64 * (j + 1) as f64).sin());
 //! let y = DVector::from_fn(200, |i, _| 2.0 * x[(i, 0)] + (i as f64).powi(2).cos());
 //!
-//! let fitted = Regression::default().fit(&x, &y)?;
-//! assert!(fitted.analysis.test.p_value() < 1e-6);
-//! let predictions = fitted.model.predict(&(&x).into())?;
-//! assert!((predictions.values - &fitted.analysis.fit.fitted).amax() < 1e-10);
+//! let fit = Regression::default().fit(&x, &y)?;
+//! println!("{fit}");
+//! assert!(fit.p_value() < 1e-6 && fit.cv_mse() < Some(0.6));
+//! assert!((fit.coefficients()[0].1 - 2.0).abs() < 0.2);
+//! assert!((fit.predict(&x)? - &y).amax() < 1.5);
 //!
-//! assert!(Regression::default().fit(&x, &DVector::repeat(200, 1.0)).is_err());
+//! let constant = Regression::default().fit(&x, &DVector::repeat(200, 1.0));
+//! assert!(constant.unwrap_err().to_string().contains("the target is constant"));
 //! # Ok::<(), eigenflow::Error>(())
 //! ```
+//!
+//! A fit goes through stages that are values: a [`Prepared`] table, its [`KernelOperator`], an
+//! [`Analysis`](reml::Analysis) and a [`Model`]. [`Regression::prepare`] shows them one by one.
 //!
 //! [`Curve`] predicts learning curves from a spectrum, and [`Training`] trains a real network for
 //! as long as its tangent kernel says. The solvers under them are re-exported as modules.
 
 mod atomic;
+mod classes;
 mod columns;
+mod comparison;
+mod copies;
 mod curve;
 mod data;
 mod data_curve;
 mod encoding;
 mod error;
+mod estimation;
+mod fitted;
 mod gram;
 mod ids;
+mod intervals;
 mod join;
+mod kernel;
 mod model;
 mod predictions;
+mod prepared;
 mod preprocessing;
 mod regression;
 mod rows;
+mod selection;
 mod solving;
 mod store;
+mod summary;
+mod target;
+pub mod text;
 mod training;
 mod trajectory;
 
@@ -52,12 +69,13 @@ pub use nalgebra;
 /// The numerical types that the solvers take and return.
 pub mod numerics {
     pub use eigenflow_numerics::{
-        Error, FeatureOperator, Mode, Nodes, PowerLaw, Span, Step, SymmetricMatrix,
+        Error, FeatureOperator, Groups, Mode, Nodes, PowerLaw, Span, Step, SymmetricMatrix,
     };
 }
 
 pub use atomic::{check_writable, write_atomically};
 pub use columns::{Nature, is_id_name, is_unnamed_index, may_hold_codes, substitution_notices};
+pub use comparison::Comparison;
 pub use curve::{Curve, CurvePoint, Draws, LearningCurve};
 pub use data::{Column, Inputs, Source};
 pub use data_curve::DataCurve;
@@ -65,14 +83,23 @@ pub use eigenflow_filters::{Family, Filter};
 pub use eigenflow_numerics::{Operator, Progress, Spectrum};
 pub use eigenflow_reml::{Plan, Stop, Tails};
 pub use error::Error;
+pub use estimation::{Estimation, Loss, RemlFit};
+pub use fitted::Fitted;
 pub use gram::Gram;
 pub use ids::{IdKind, Ids};
 pub use join::{Join, JoinCount, JoinError, Matching, Side, join, out_of_order};
-pub use model::Model;
-pub use predictions::{Predictions, Substitution};
-pub use regression::{Fitted, KernelChoice, Regression};
-pub use rows::{Missing, Usage};
+pub use kernel::{KernelChoice, KernelOperator};
+pub use model::{Coefficients, Model};
+pub use predictions::{Predictions, Score, Substitution};
+pub use prepared::{Preparation, Prepared};
+pub use regression::Regression;
+pub use rows::{ColumnUsage, Missing, Usage};
+pub use selection::Candidate;
 pub use solving::{Problem, SolverChoice, Solving};
 pub use store::{from_bytes, load, save, to_bytes};
+pub use summary::{
+    CvSummary, KernelSummary, LinearSummary, PreprocessingSummary, RemlSummary, StopSummary,
+    Summary, TableSummary, TestSummary, Verdicts, finiteness,
+};
 pub use training::{Trained, Training};
 pub use trajectory::Checkpoint;

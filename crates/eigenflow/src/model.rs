@@ -1,59 +1,97 @@
+//! What predicts new rows.
+
 use std::sync::Arc;
 
 use eigenflow_kernels::{Kernel, Network, Points};
-use eigenflow_numerics::dense::times;
-use eigenflow_numerics::{Progress, require_finite, require_that};
+use eigenflow_numerics::dense::product;
+use eigenflow_numerics::{Progress, require_finite};
 use eigenflow_reml::Analysis;
-use nalgebra::DVector;
-use serde::{Deserialize, Serialize};
+use nalgebra::{DMatrix, DVector};
 
+use crate::classes::Classes;
+use crate::encoding::{Rule, Term};
 use crate::gram::Placement;
+use crate::intervals::LeftOut;
 use crate::preprocessing::{Design, Preprocessing};
+use crate::target::Target;
 use crate::trajectory::Units;
-use crate::{Error, Inputs, Predictions};
+use crate::{Error, Inputs, KernelSummary, Predictions};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// What a model's weights multiply.
+#[derive(Clone, Debug)]
 pub(crate) enum Predictor {
     Linear,
     Kernel(Kernel, Arc<Points>),
-    Supplied(Placement),
-    /// A network of the standardized target, with the target's mean and standard deviation.
-    Network(Network, f64, f64),
+    Supplied(Arc<Placement>),
+    /// A network of the standardized target, with the target's units. It has no use for the weights.
+    Network(Network, Units),
 }
 
-/// A fitted model with its own preprocessing.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+impl Predictor {
+    pub fn summary(&self) -> KernelSummary {
+        match self {
+            Self::Linear => KernelSummary::Linear,
+            Self::Kernel(kernel, _) => KernelSummary::of_function(Some(*kernel)),
+            Self::Supplied(_) => KernelSummary::Supplied,
+            Self::Network(network, _) => {
+                let layers = network.layers();
+                KernelSummary::Network { width: layers[0].biases.len(), depth: layers.len() - 1 }
+            }
+        }
+    }
+}
+
+/// A fitted model with its own preprocessing. The models of several targets share their training rows.
+#[derive(Clone, Debug)]
 pub struct Model {
-    target: String,
-    preprocessing: Preprocessing,
-    predictor: Predictor,
-    weights: DVector<f64>,
-    unpenalized: DVector<f64>,
-    /// The sizes of the left-out residuals, in increasing order.
-    residuals: Vec<f64>,
+    pub(crate) target: String,
+    pub(crate) preprocessing: Arc<Preprocessing>,
+    pub(crate) predictor: Predictor,
+    /// This and the next have one column, or one for each class.
+    pub(crate) weights: DMatrix<f64>,
+    pub(crate) unpenalized: DMatrix<f64>,
+    pub(crate) left_out: LeftOut,
+    pub(crate) classes: Option<Classes>,
+}
+
+/// The linear part of a model in the table's own units: of the features if the kernel is linear, and
+/// then of the covariates.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Coefficients {
+    /// The column that each term comes from, and the term's name. An indicator is `column=level`.
+    pub terms: Vec<(String, String)>,
+    /// A row for each term. There is one column, or one for each class.
+    pub values: DMatrix<f64>,
+    /// The constant of each column.
+    pub intercepts: Vec<f64>,
 }
 
 impl Model {
     pub(crate) fn new(
-        target: String,
-        preprocessing: Preprocessing,
+        target: &Target,
+        preprocessing: Arc<Preprocessing>,
         predictor: Predictor,
         analysis: &Analysis,
     ) -> Self {
-        let mut residuals: Vec<f64> = analysis
-            .cv
-            .iter()
-            .flat_map(|cv| cv.residuals.iter())
-            .map(|residual| residual.abs())
-            .collect();
-        residuals.sort_unstable_by(f64::total_cmp);
+        let (weights, unpenalized): (Vec<_>, Vec<_>) =
+            analysis.fits().map(|fit| (fit.weights.column(0), fit.unpenalized.column(0))).unzip();
+        let (mut left_out, mut classes) = (LeftOut::default(), None);
+        if let Some(cv) = &analysis.cv {
+            match &target.classes {
+                Some(labels) => {
+                    classes = Some(Classes::calibrate(labels.clone(), &target.responses, cv))
+                }
+                None => left_out = LeftOut::new(target.responses[0].values(), cv),
+            }
+        }
         Self {
-            target,
+            target: target.name.clone(),
             preprocessing,
             predictor,
-            weights: analysis.fit.weights.clone(),
-            unpenalized: analysis.fit.unpenalized.clone(),
-            residuals,
+            weights: DMatrix::from_columns(&weights),
+            unpenalized: DMatrix::from_columns(&unpenalized),
+            left_out,
+            classes,
         }
     }
 
@@ -62,9 +100,19 @@ impl Model {
         &self.target
     }
 
+    /// The target's classes, if it is a classification.
+    pub fn classes(&self) -> Option<&[String]> {
+        self.classes.as_ref().map(|classes| classes.labels.as_slice())
+    }
+
+    /// The kernel.
+    pub fn kernel(&self) -> KernelSummary {
+        self.predictor.summary()
+    }
+
     /// The feature columns that it needs.
     pub fn features(&self) -> Vec<&str> {
-        self.preprocessing.features.sources().map(|(name, _)| name).collect()
+        self.preprocessing.features.names().collect()
     }
 
     /// The feature columns that it was given, in order, with the constant ones that it does not need.
@@ -74,17 +122,19 @@ impl Model {
 
     /// The covariate columns that it needs.
     pub fn covariates(&self) -> Vec<&str> {
-        self.preprocessing.covariates.sources().map(|(name, _)| name).collect()
+        self.preprocessing.covariates.names().collect()
     }
 
     /// The offset column that it needs.
     pub fn offset(&self) -> Option<&str> {
-        self.preprocessing.offset.sources().map(|(name, _)| name).next()
+        self.preprocessing.offset.names().next()
     }
 
     /// Which of those columns are categorical.
     pub fn categorical(&self) -> Vec<String> {
-        self.preprocessing.categorical().into_iter().map(|(name, _)| name).collect()
+        let rules =
+            self.preprocessing.rules().filter(|(_, rule)| matches!(rule, Rule::Indicators { .. }));
+        rules.map(|(name, _)| name.clone()).collect()
     }
 
     /// Whether it was fitted on a supplied kernel, and so predicts from a cross-kernel.
@@ -92,30 +142,39 @@ impl Model {
         matches!(self.predictor, Predictor::Supplied(_))
     }
 
-    /// Each linear term's name, its coefficient in the table's own units, and its centre.
-    fn linear_terms(&self) -> impl Iterator<Item = (String, f64, f64)> {
-        let Preprocessing { features, covariates, intercept, .. } = &self.preprocessing;
-        let features = features
-            .terms()
-            .zip(&self.weights)
-            .take_while(|_| matches!(self.predictor, Predictor::Linear));
-        let covariates = covariates.terms().zip(self.unpenalized.iter().skip((*intercept).into()));
-        features
-            .chain(covariates)
-            .map(|((name, centre, scale), weight)| (name, weight / scale, centre))
+    /// The whole linear part. For classes it gives their scores, before the softmax.
+    pub fn linear_part(&self) -> Coefficients {
+        let Preprocessing { features, covariates, intercept, .. } = &*self.preprocessing;
+        let mut terms: Vec<(Term<'_>, _)> = Vec::new();
+        if matches!(self.predictor, Predictor::Linear) {
+            terms.extend(features.terms().zip(self.weights.row_iter()));
+        }
+        terms.extend(covariates.terms().zip(self.unpenalized.row_iter().skip((*intercept).into())));
+        let values = DMatrix::from_fn(terms.len(), self.weights.ncols(), |at, output| {
+            terms[at].1[output] / terms[at].0.scale
+        });
+        let constant = |output: usize| {
+            let centres = terms.iter().map(|(term, _)| term.centre);
+            let shift: f64 =
+                centres.zip(&values.column(output)).map(|(centre, value)| value * centre).sum();
+            (if *intercept { self.unpenalized[(0, output)] } else { 0.0 }) - shift
+        };
+        let intercepts = (0..values.ncols()).map(constant).collect();
+        let terms =
+            terms.into_iter().map(|(term, _)| (term.column.to_owned(), term.name)).collect();
+        Coefficients { terms, values, intercepts }
     }
 
-    /// The coefficients in the table's own units: of the features if the kernel is linear, and then
-    /// of the covariates. An indicator is named `column=level`.
+    /// Each term of the [linear part](Self::linear_part) with its coefficient. For classes they are
+    /// those of the first.
     pub fn coefficients(&self) -> Vec<(String, f64)> {
-        self.linear_terms().map(|(name, coefficient, _)| (name, coefficient)).collect()
+        let Coefficients { terms, values, .. } = self.linear_part();
+        terms.into_iter().zip(values.iter()).map(|((_, name), &value)| (name, value)).collect()
     }
 
     /// The constant that goes with the [coefficients](Self::coefficients).
     pub fn intercept(&self) -> f64 {
-        let fitted = if self.preprocessing.intercept { self.unpenalized[0] } else { 0.0 };
-        fitted
-            - self.linear_terms().map(|(_, coefficient, centre)| coefficient * centre).sum::<f64>()
+        self.linear_part().intercepts[0]
     }
 
     /// Predicts each row of `inputs`, whose columns are matched by name.
@@ -136,8 +195,8 @@ impl Model {
         let rows: Vec<usize> = (0..inputs.rows(&[])?).collect();
         let Design { features, unpenalized, offset, substitutions } =
             self.preprocessing.apply(inputs, &rows)?;
-        let mut values = match &self.predictor {
-            Predictor::Linear => times(&features, &self.weights),
+        let mut scores = match &self.predictor {
+            Predictor::Linear => product(&features, &self.weights),
             Predictor::Kernel(kernel, training) => {
                 kernel.predict(&training.others(features)?, training, &self.weights, progress)?
             }
@@ -145,34 +204,53 @@ impl Model {
                 let gram = inputs.gram().ok_or(Error::Unsupported(
                     "this model needs the kernel between the new rows and the training rows",
                 ))?;
-                gram.predict(inputs.ids.as_deref(), rows.len(), placement, &self.weights)?
+                let columns = self.weights.column_iter().map(|weights| {
+                    gram.predict(
+                        inputs.ids.as_deref(),
+                        rows.len(),
+                        placement,
+                        &weights.into_owned(),
+                    )
+                });
+                DMatrix::from_columns(&columns.collect::<Result<Vec<_>, _>>()?)
             }
-            Predictor::Network(network, mean, deviation) => {
-                Units { mean: *mean, deviation: *deviation }
-                    .of(network.predict(&features, progress)?)
+            Predictor::Network(network, units) => {
+                DMatrix::from_columns(&[units.of(network.predict(&features, progress)?)])
             }
         };
-        values += times(&unpenalized, &self.unpenalized);
-        offset.iter().for_each(|offset| values += offset);
-        require_finite("the prediction", values.as_slice())?;
-        Ok(Predictions { values, substitutions })
+        scores += product(&unpenalized, &self.unpenalized);
+        if let Some(offset) = offset {
+            scores.column_mut(0).axpy(1.0, &offset, 1.0);
+        }
+        require_finite("the prediction", scores.as_slice())?;
+        let (values, probabilities) = match &self.classes {
+            None => (DVector::from_vec(scores.data.into()), None),
+            Some(classes) => {
+                let likeliest = DVector::from_fn(rows.len(), |row, _| {
+                    scores.row(row).transpose().imax() as f64
+                });
+                (likeliest, Some(classes.probabilities(scores)))
+            }
+        };
+        Ok(Predictions { values, probabilities, substitutions })
     }
 
-    /// The half-width of an interval around each prediction that holds a new target with
-    /// probability `level`: the ⌈(n + 1) · level⌉-th smallest of the n left-out residuals.
+    /// The half-width of an interval around each of this model's `predictions` that holds a new
+    /// target with probability `level`.
     ///
-    /// The coverage is on average over rows like the training rows, not at each one.
+    /// It follows the size of the left-out residuals of the training rows that had a like prediction.
+    /// The coverage is on average over such rows, not at each one.
     ///
     /// # Errors
-    /// A level outside (0, 1), or too few residuals. A fit that did not cross-validate has none.
-    pub fn interval(&self, level: f64) -> Result<f64, Error> {
-        require_that(level > 0.0 && level < 1.0, "the interval's level", "between 0 and 1", level)?;
-        let found = self.residuals.len();
-        let rank = ((found + 1) as f64 * level).ceil() as usize;
-        self.residuals.get(rank - 1).copied().ok_or(Error::TooFewResiduals {
-            level,
-            needed: (level / (1.0 - level) - 1e-9).ceil() as usize,
-            found,
-        })
+    /// A level outside (0, 1), classes, or too few residuals. A fit that did not cross-validate has none.
+    pub fn half_widths(
+        &self,
+        predictions: &DVector<f64>,
+        level: f64,
+    ) -> Result<DVector<f64>, Error> {
+        if self.classes.is_some() {
+            return Err(Error::Unsupported("classes have probabilities, and no intervals"));
+        }
+        self.left_out.half_widths(predictions, level)
     }
 }

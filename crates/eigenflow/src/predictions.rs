@@ -1,7 +1,10 @@
 use eigenflow_numerics::require_length;
-use nalgebra::DVector;
+use nalgebra::{DMatrix, DVector};
+use serde::Serialize;
 
-use crate::{Column, Error};
+use crate::data::Values;
+use crate::encoding::canonical;
+use crate::{Column, Error, Model};
 
 /// Cells of one column that a model could not use as they were.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,8 +21,10 @@ pub struct Substitution {
 /// One prediction for each input row.
 #[derive(Clone, Debug)]
 pub struct Predictions {
-    /// The predictions.
+    /// The predictions. For classes, each is a position in [`Model::classes`].
     pub values: DVector<f64>,
+    /// For classes, a column of probabilities for each.
+    pub probabilities: Option<DMatrix<f64>>,
     /// What was done about unusable cells.
     pub substitutions: Vec<Substitution>,
 }
@@ -40,5 +45,52 @@ impl Predictions {
         } else {
             Err(target.problem("has no values to test on, or an infinite one"))
         }
+    }
+}
+
+/// How well held-out rows were predicted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Score {
+    /// The mean squared error of a numeric target.
+    TestMse(f64),
+    /// The share of rows that got their own class.
+    TestAccuracy(f64),
+}
+
+impl Score {
+    /// The error or the accuracy.
+    pub fn value(self) -> f64 {
+        match self {
+            Self::TestMse(value) | Self::TestAccuracy(value) => value,
+        }
+    }
+}
+
+impl Model {
+    /// Scores this model's `predictions` over the rows that have a `target`.
+    ///
+    /// # Errors
+    /// A target of another length, of another kind than in training, or without any value.
+    pub fn score(&self, predictions: &Predictions, target: &Column<'_>) -> Result<Score, Error> {
+        let Some(classes) = self.classes() else {
+            return predictions.mse(target).map(Score::TestMse);
+        };
+        require_length("rows in the test target", predictions.values.len(), target.rows())?;
+        let Values::Labels { levels, codes } = &target.values else {
+            return Err(target.problem("held classes in training, and is numeric here"));
+        };
+        let (mut right, mut labelled) = (0.0, 0.0);
+        for (code, &predicted) in codes.iter().zip(&predictions.values) {
+            if let Some(code) = *code {
+                right +=
+                    f64::from(canonical(&levels[code as usize]) == classes[predicted as usize]);
+                labelled += 1.0;
+            }
+        }
+        if labelled == 0.0 {
+            return Err(target.problem("has no values to test on"));
+        }
+        Ok(Score::TestAccuracy(right / labelled))
     }
 }

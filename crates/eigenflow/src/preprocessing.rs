@@ -1,14 +1,15 @@
+//! All that is learned from the training rows before any fitting.
+
 use std::collections::HashSet;
 
 use nalgebra::{DMatrix, DVector};
-use serde::{Deserialize, Serialize};
 
-use crate::encoding::{Encoding, Scaling};
-use crate::{Error, Inputs, Substitution, Usage};
+use crate::encoding::{Encoding, Rule, Scaling};
+use crate::{Column, ColumnUsage, Error, Inputs, Substitution};
 
-/// All that is learned from the training rows before any fitting.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Preprocessing {
+    /// The features as they were given, with those that are left out.
     pub given: Vec<String>,
     pub features: Encoding,
     pub covariates: Encoding,
@@ -26,25 +27,27 @@ pub(crate) struct Design {
 }
 
 impl Preprocessing {
+    /// Learns from these `rows`, without the columns whose names are `ignored`.
     pub fn learn(
         inputs: &Inputs<'_>,
         rows: &[usize],
+        ignored: &HashSet<String>,
         scaling: Scaling,
         intercept: bool,
     ) -> Result<Self, Error> {
-        let features = Encoding::learn(inputs.features(), rows, scaling)?;
-        if features.width() == 0 && inputs.gram().is_none() {
-            return Err(Error::NoFeatures);
-        }
+        let learn = |columns: &[Column<'_>], scaling| {
+            let used = columns.iter().filter(|column| !ignored.contains(column.name.as_str()));
+            Encoding::learn(&used.collect::<Vec<_>>(), rows, scaling)
+        };
         // An offset of text is refused here, before it could become indicators.
-        inputs.offset.iter().try_for_each(|offset| offset.gather(0..0).map(drop))?;
-        let as_given =
-            |columns| Encoding::learn(columns, rows, Scaling::Raw { drop_constant: false });
+        if let Some(offset) = &inputs.offset {
+            offset.gather(0..0)?;
+        }
         Ok(Self {
             given: inputs.features().iter().map(|column| column.name.clone()).collect(),
-            features,
-            covariates: as_given(&inputs.covariates)?,
-            offset: as_given(inputs.offset.as_slice())?,
+            features: learn(inputs.features(), scaling)?,
+            covariates: learn(&inputs.covariates, Scaling::NONE)?,
+            offset: learn(inputs.offset.as_slice(), Scaling::NONE)?,
             intercept,
         })
     }
@@ -61,16 +64,32 @@ impl Preprocessing {
         })
     }
 
-    /// Records in `usage` which columns were left out and which were encoded.
-    pub fn describe(&self, usage: &mut Usage) {
-        let used: HashSet<&str> = self.features.sources().map(|(name, _)| name).collect();
-        usage.constant =
-            self.given.iter().filter(|name| !used.contains(name.as_str())).cloned().collect();
-        usage.categorical = self.categorical();
+    /// The features and the covariates that are used, each with its rule.
+    pub fn rules(&self) -> impl Iterator<Item = &(String, Rule)> {
+        self.features.0.iter().chain(&self.covariates.0)
     }
 
-    pub fn categorical(&self) -> Vec<(String, usize)> {
-        let sources = self.features.sources().chain(self.covariates.sources());
-        sources.filter_map(|(name, levels)| Some((name.to_owned(), levels?))).collect()
+    pub fn describe(&self) -> ColumnUsage {
+        let used: HashSet<&str> = self.features.names().collect();
+        let mut usage = ColumnUsage {
+            features: self.features.names().map(String::from).collect(),
+            covariates: self.covariates.names().map(String::from).collect(),
+            offset: self.offset.names().next().map(String::from),
+            constant: self
+                .given
+                .iter()
+                .filter(|name| !used.contains(name.as_str()))
+                .cloned()
+                .collect(),
+            ..ColumnUsage::default()
+        };
+        for (name, rule) in self.rules() {
+            match rule {
+                Rule::Indicators { .. } => usage.categorical.push((name.clone(), rule.width())),
+                Rule::Number { range: Some(_), .. } => usage.thin.push(name.clone()),
+                Rule::Number { range: None, .. } => (),
+            }
+        }
+        usage
     }
 }

@@ -1,46 +1,36 @@
-use std::sync::Arc;
+//! The settings of a fit, and its way through the stages.
 
-use eigenflow_filters::Response;
-use eigenflow_kernels::{Kernel, Points};
-use eigenflow_numerics::Span;
-use eigenflow_reml::{Analysis, Plan};
-use nalgebra::DVector;
-use rayon::prelude::*;
+use eigenflow_reml::Plan;
 
 use crate::encoding::Scaling;
-use crate::model::Predictor;
-use crate::preprocessing::{Design, Preprocessing};
-use crate::rows::named;
-use crate::{Column, Error, Inputs, Missing, Model, Problem, Solving, Usage};
-
-/// The kernel to make from the features.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum KernelChoice {
-    /// x·z.
-    #[default]
-    Linear,
-    /// exp(−γ‖x − z‖²).
-    Rbf {
-        /// γ, by default one over the number of features.
-        gamma: Option<f64>,
-    },
-    /// The tangent kernel of an infinitely wide ReLU network.
-    Ntk {
-        /// Its number of hidden layers, by default 2.
-        depth: Option<usize>,
-    },
-}
+use crate::prepared::Settings;
+use crate::{Column, Error, Fitted, Inputs, KernelChoice, Missing, Preparation, Prepared, Solving};
 
 /// How to fit a table: preprocessing, the kernel, the filter and the stopping rule.
+///
+/// A target of [labels](Column::labels) is a classification.
+///
+/// ```
+/// use eigenflow::nalgebra::DMatrix;
+/// use eigenflow::{Column, Regression};
+///
+/// let x = DMatrix::from_fn(90, 2, |i, j| ((i * (j + 2)) as f64).sin());
+/// let side = (0..90).map(|i| Some(u32::from(x[(i, 0)] > 0.0))).collect();
+/// let side = Column::labels("side", vec!["left".into(), "right".into()], side)?;
+///
+/// let fit = Regression::default().fit(&x, side)?;
+/// assert!(fit.cv_accuracy() > Some(0.9));
+/// # Ok::<(), eigenflow::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Regression {
     /// The kernel, unless the inputs bring their own.
     pub kernel: KernelChoice,
     /// The filter, the stopping rule and the test.
     pub plan: Plan,
-    /// Whether to fit an unpenalized intercept.
+    /// Whether to fit an unpenalized intercept. Without one, no feature is centred.
     pub intercept: bool,
-    /// Whether to bring numeric features to mean 0 and standard deviation 1.
+    /// Whether to bring numeric features to the standard deviation 1.
     pub standardize: bool,
     /// What to do about missing cells.
     pub missing: Missing,
@@ -61,28 +51,11 @@ impl Default for Regression {
     }
 }
 
-/// The result of a [`Regression`] for one target.
-#[derive(Clone, Debug)]
-pub struct Fitted {
-    /// What predicts, and can be saved.
-    pub model: Model,
-    /// The test, the stopping point and the expected error.
-    pub analysis: Analysis,
-    /// Which rows and columns were used.
-    pub usage: Usage,
-}
-
-/// The targets that use the same rows, made ready for a solver.
-pub(crate) struct Group {
-    /// Each one's position among all the targets, and how it uses the table.
-    pub members: Vec<(usize, Usage)>,
-    pub responses: Vec<Response>,
-    preprocessing: Preprocessing,
-    predictor: Predictor,
-}
-
 impl Regression {
-    /// Fits one target. See [`Self::fit_each`].
+    /// Tests one target for signal, chooses when to stop, and fits it.
+    ///
+    /// # Errors
+    /// Those of [`Self::fit_each`].
     pub fn fit<'a>(
         &self,
         inputs: impl Into<Inputs<'a>>,
@@ -97,129 +70,88 @@ impl Regression {
     /// The inputs are taken so that their columns can be freed before the kernel is formed.
     ///
     /// # Errors
-    /// Columns of different lengths or with infinite values, too few rows, no varying feature, a
-    /// kernel that does not match the rows, and those of [`analyze`](crate::reml::analyze).
+    /// Those of [`Self::prepare`] and [`Prepared::fit`].
     pub fn fit_each(
         &self,
         inputs: Inputs<'_>,
         targets: &[Column<'_>],
     ) -> Result<Vec<Fitted>, Error> {
-        self.each_group(inputs, targets, |problem, group| {
-            let mut analyses = Vec::new();
-            problem
-                .analyze_each(&group.responses, &self.plan, &mut analyses)
-                .map_err(|cause| named(targets, group.members[analyses.len()].0, cause))?;
-            let complete = |((at, usage), analysis): ((usize, Usage), Analysis)| {
-                let (target, preprocessing) =
-                    (targets[at].name.clone(), group.preprocessing.clone());
-                let model = Model::new(target, preprocessing, group.predictor.clone(), &analysis);
-                Fitted { model, analysis, usage }
-            };
-            Ok(group.members.into_par_iter().zip(analyses).map(complete).collect())
-        })
+        let mut fits = Vec::new();
+        for table in self.prepare(inputs, targets)? {
+            let table = table?;
+            let positions: Vec<usize> = table.targets.iter().map(|target| target.place.0).collect();
+            fits.extend(positions.into_iter().zip(table.fit(
+                self.kernel,
+                &self.plan,
+                &self.solving,
+            )?));
+        }
+        fits.sort_by_key(|&(position, _)| position);
+        Ok(fits.into_iter().map(|(_, fit)| fit).collect())
     }
 
-    /// Runs `task` on each group of targets that use the same rows, and orders its results by target.
-    pub(crate) fn each_group<T>(
+    /// The first stage of a fit by itself, for a caller who wants to take the others by hand.
+    ///
+    /// ```
+    /// use eigenflow::nalgebra::{DMatrix, DVector};
+    /// use eigenflow::{KernelChoice, Regression};
+    ///
+    /// let x = DMatrix::from_fn(100, 2, |i, j| ((i * (j + 2)) as f64).sin());
+    /// let y = DVector::from_fn(100, |i, _| x[(i, 0)] * x[(i, 1)]);
+    /// let (settings, targets) = (Regression::default(), [(&y).into()]);
+    /// let table = settings.prepare((&x).into(), &targets)?.next().unwrap()?;
+    ///
+    /// let mut errors = Vec::new();
+    /// for choice in [KernelChoice::Linear, KernelChoice::Rbf { gamma: None }] {
+    ///     let mut kernel = table.clone().kernel(choice, &settings.solving)?;
+    ///     let analyses = kernel.analyze(&settings.plan)?;
+    ///     errors.push(kernel.models(analyses)[0].cv_mse());
+    /// }
+    /// assert!(errors[1] < errors[0]);
+    /// # Ok::<(), eigenflow::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Columns of different lengths, or a target with no values. Each table may then fail for
+    /// infinite values, too few rows, no varying feature, or a kernel that does not match the rows.
+    pub fn prepare<'a, 'b>(
         &self,
-        mut inputs: Inputs<'_>,
-        targets: &[Column<'_>],
-        task: impl Fn(&mut Problem<'_>, Group) -> Result<Vec<T>, Error>,
-    ) -> Result<Vec<T>, Error> {
-        if inputs.gram().is_some() && self.kernel != KernelChoice::Linear {
-            return Err(Error::Unsupported(
-                "a supplied kernel takes the place of the features and of the choice of kernel",
-            ));
-        }
-        let total = inputs.rows(targets)?;
-        let mut waiting: Vec<_> =
-            Usage::of_each(&inputs, targets, self.missing)?.into_iter().enumerate().collect();
-        let mut results = Vec::new();
-        while let Some(rows) = waiting.first().map(|(_, usage)| usage.rows.clone()) {
-            let mut members: Vec<_> =
-                waiting.extract_if(.., |(_, usage)| usage.rows == rows).collect();
-            let preprocessing =
-                Preprocessing::learn(&inputs, &rows, self.scaling(), self.intercept)?;
-            members.iter_mut().for_each(|(_, usage)| preprocessing.describe(usage));
-            let Design { features, unpenalized, offset, .. } =
-                preprocessing.apply(&inputs, &rows)?;
-            if let crate::Source::Features(features) = &mut inputs.source
-                && waiting.is_empty()
-            {
-                features.clear();
-            }
-            let span = Span::new(&unpenalized)?;
-            if span.directions() == 0 {
-                return Err(Error::TooFewRows {
-                    rows: rows.len(),
-                    needed: unpenalized.ncols() + 1,
-                });
-            }
-            drop(unpenalized);
-            let response = |&(at, _): &(usize, Usage)| {
-                response(&targets[at], &rows, offset.clone())
-                    .map_err(|cause| named(targets, at, cause))
-            };
-            let responses = members.iter().map(response).collect::<Result<_, _>>()?;
-
-            let matrix;
-            let (mut problem, predictor) = match (inputs.gram(), self.function(features.ncols())?) {
-                (Some(gram), _) => {
-                    let placement;
-                    (matrix, placement) = gram.training(inputs.ids.as_deref(), total, &rows)?;
-                    (
-                        Problem::of_kernel(&matrix, span, &self.solving),
-                        Predictor::Supplied(placement),
-                    )
-                }
-                (None, None) => {
-                    (Problem::of_features(features, span, &self.solving), Predictor::Linear)
-                }
-                (None, Some(kernel)) => {
-                    let points = Arc::new(Points::new(features)?);
-                    matrix = kernel.matrix(&points, &self.solving.progress)?;
-                    (
-                        Problem::of_kernel(&matrix, span, &self.solving),
-                        Predictor::Kernel(kernel, points),
-                    )
-                }
-            };
-            let positions: Vec<usize> = members.iter().map(|&(at, _)| at).collect();
-            let group = Group { members, responses, preprocessing, predictor };
-            results.extend(positions.into_iter().zip(task(&mut problem, group)?));
-        }
-        results.sort_by_key(|&(at, _)| at);
-        Ok(results.into_iter().map(|(_, result)| result).collect())
+        inputs: Inputs<'a>,
+        targets: &'b [Column<'b>],
+    ) -> Result<Preparation<'a, 'b>, Error> {
+        Preparation::new(inputs, targets, self.preparation())
     }
 
-    fn scaling(&self) -> Scaling {
-        match (self.standardize, self.intercept, self.kernel) {
-            (true, ..) => Scaling::Standard,
-            (false, true, KernelChoice::Linear) => Scaling::Centred,
-            // Without an intercept, a constant feature is the user's own, penalized one.
-            (false, intercept, _) => Scaling::Raw { drop_constant: intercept },
-        }
-    }
-
-    fn function(&self, features: usize) -> Result<Option<Kernel>, Error> {
-        Ok(match self.kernel {
-            KernelChoice::Linear => None,
-            KernelChoice::Rbf { gamma } => {
-                Some(Kernel::rbf(gamma.unwrap_or((features as f64).recip()))?)
-            }
-            KernelChoice::Ntk { depth } => Some(Kernel::ntk(depth.unwrap_or(2))?),
-        })
+    pub(crate) fn preparation(&self) -> Settings {
+        let scaling = Scaling {
+            // Beside an intercept, centring changes nothing in a linear fit but its round-off.
+            centre: self.intercept && (self.standardize || self.kernel == KernelChoice::Linear),
+            scale: self.standardize,
+            keep_constant: !self.intercept,
+        };
+        Settings { scaling, intercept: self.intercept, missing: self.missing }
     }
 }
 
-fn response(
-    target: &Column<'_>,
-    rows: &[usize],
-    offset: Option<DVector<f64>>,
-) -> Result<Response, Error> {
-    let response = Response::new(target.gather(rows.iter().copied())?)?;
-    Ok(match offset {
-        Some(offset) => response.with_offset(offset)?,
-        None => response,
-    })
+impl Prepared<'_> {
+    /// Takes the remaining stages, and gives the fit of each target.
+    ///
+    /// # Errors
+    /// Those of [`Self::kernel`] and [`KernelOperator::analyze`](crate::KernelOperator::analyze).
+    pub fn fit(
+        self,
+        choice: KernelChoice,
+        plan: &Plan,
+        solving: &Solving,
+    ) -> Result<Vec<Fitted>, Error> {
+        match choice {
+            KernelChoice::Auto => self.select(true, plan, solving),
+            KernelChoice::RbfAuto => self.select(false, plan, solving),
+            KernelChoice::Linear | KernelChoice::Rbf { .. } | KernelChoice::Ntk { .. } => {
+                let mut kernel = self.kernel(choice, solving)?;
+                let analyses = kernel.analyze(plan)?;
+                Ok(kernel.models(analyses))
+            }
+        }
+    }
 }

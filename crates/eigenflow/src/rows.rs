@@ -1,11 +1,15 @@
 //! Which rows a fit can use, and the record of what was done to the rest.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use crate::data::Values;
-use crate::{Column, Error, Inputs};
+use crate::{Column, Error, JoinCount};
 
-/// What to do with a row that lacks a feature, a covariate or the offset.
+/// What to do with a row that lacks a number among its features, its covariates or its offset.
+///
+/// A missing category is a level of its own, and a column that is left out costs no rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Missing {
     /// Leave the row out.
@@ -26,101 +30,98 @@ pub struct Usage {
     pub dropped: usize,
     /// How many cells were imputed.
     pub imputed: usize,
+    /// How many of the fitted rows repeat another one in their features and their target.
+    pub copies: usize,
+    /// The number of groups, if some rows are left out and tested together.
+    pub groups: Option<usize>,
+    /// The number of values in a numeric target that has only a few, all whole, as classes would.
+    pub whole_values: Option<usize>,
+    /// What became of the columns.
+    pub columns: Arc<ColumnUsage>,
+}
+
+/// What a fit made of its columns. Targets that use the same rows share it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ColumnUsage {
+    /// The features that were used.
+    pub features: Vec<String>,
+    /// The covariates that were used.
+    pub covariates: Vec<String>,
+    /// The offset.
+    pub offset: Option<String>,
     /// The features that were left out because they are constant, or have another label in every row.
     pub constant: Vec<String>,
     /// The categorical columns, with their numbers of levels.
     pub categorical: Vec<(String, usize)>,
+    /// The features whose spread rests on a few rows, and whose new values are held within their range.
+    pub thin: Vec<String>,
+    /// The columns that were taken to name the rows.
+    pub row_labels: Vec<String>,
+    /// How the rows of each other source were paired with the table's.
+    pub joins: Vec<JoinCount>,
 }
 
-/// The number of missing input cells in each row.
-fn gaps(inputs: &Inputs<'_>, rows: usize) -> Vec<usize> {
-    const BLOCK: usize = 256;
-    let mut gaps = vec![0; rows];
-    let least_blocks = (100_000 / (BLOCK * inputs.features().len().max(1))).max(1);
-    // By blocks of rows, so that a matrix stored row by row is read from cache too.
-    gaps.par_chunks_mut(BLOCK).enumerate().with_min_len(least_blocks).for_each(|(block, gaps)| {
-        for column in inputs.columns() {
-            let rows = gaps.iter_mut().zip(block * BLOCK..);
-            match &column.values {
-                Values::Numbers { values, stride } => {
-                    let values: &[f64] = values;
-                    rows.for_each(|(count, row)| {
-                        *count += usize::from(values[row * stride].is_nan())
-                    });
-                }
-                Values::Labels { .. } => {
-                    rows.for_each(|(count, row)| *count += usize::from(column.is_missing(row)))
+/// The numeric `columns` that have missing cells.
+pub(crate) fn with_gaps<'a, 'b>(columns: &'a [Column<'b>]) -> Vec<&'a Column<'b>> {
+    // By blocks of rows and of columns, so that a matrix stored row by row is read from cache too.
+    const ROWS: usize = 256;
+    const COLUMNS: usize = 16;
+    let rows = columns.first().map_or(0, Column::rows);
+    let of_group = |group: &'a [Column<'b>]| {
+        let mut found = [false; COLUMNS];
+        for start in (0..rows).step_by(ROWS) {
+            for (found, column) in found.iter_mut().zip(group) {
+                if let Values::Numbers { values, stride } = &column.values {
+                    let block = values[start * stride..].iter().step_by(*stride).take(ROWS);
+                    *found |= block.fold(false, |any, value| any | value.is_nan());
                 }
             }
         }
-    });
-    gaps
-}
-
-/// Among several `targets`, a failure names the one `at` which it happened.
-pub(crate) fn named(targets: &[Column<'_>], at: usize, cause: Error) -> Error {
-    match targets.len() {
-        1 => cause,
-        _ => Error::Target { target: targets[at].name.clone(), cause: cause.into() },
-    }
+        group.iter().zip(found).filter_map(|(column, found)| found.then_some(column))
+    };
+    let least = (100_000 / (COLUMNS * rows.max(1))).max(1);
+    columns.par_chunks(COLUMNS).with_min_len(least).flat_map_iter(of_group).collect()
 }
 
 impl Usage {
-    /// Selects the rows for each of the `targets`, and refuses ids that repeat.
-    pub(crate) fn of_each(
-        inputs: &Inputs<'_>,
-        targets: &[Column<'_>],
-        missing: Missing,
-    ) -> Result<Vec<Self>, Error> {
-        let gaps = gaps(inputs, inputs.rows(targets)?);
-        inputs.check_ids()?;
-        let select = |(at, target)| {
-            Self::select(inputs, &gaps, target, missing).map_err(|cause| named(targets, at, cause))
-        };
-        targets.iter().enumerate().map(select).collect()
-    }
-
-    /// Selects the rows for `target`, given the [`gaps`] in the inputs.
-    fn select(
-        inputs: &Inputs<'_>,
-        gaps: &[usize],
-        target: &Column<'_>,
+    /// Selects among the `labelled` rows of a table of `total`, given the columns that have `gaps`.
+    pub(crate) fn select(
+        total: usize,
+        labelled: &[usize],
+        gaps: &[&Column<'_>],
         missing: Missing,
     ) -> Result<Self, Error> {
-        let labelled: Vec<usize> = (0..gaps.len()).filter(|&row| !target.is_missing(row)).collect();
-        let rows: Vec<usize> = labelled
-            .iter()
-            .copied()
-            .filter(|&row| missing == Missing::Mean || gaps[row] == 0)
-            .collect();
-        if labelled.is_empty() && !gaps.is_empty() {
-            return Err(target.problem("is the target, and has no values"));
+        let mut per_row = vec![0; labelled.len()];
+        let mut per_column = Vec::new();
+        for column in gaps {
+            let mut count = 0;
+            for (in_row, &row) in per_row.iter_mut().zip(labelled) {
+                *in_row += usize::from(column.is_missing(row));
+                count += usize::from(column.is_missing(row));
+            }
+            per_column.push((count, &column.name));
         }
+        let (rows, imputed) = match missing {
+            Missing::Mean => (labelled.to_vec(), per_row.iter().sum()),
+            Missing::Drop => {
+                let complete = labelled.iter().zip(&per_row).filter(|&(_, &gaps)| gaps == 0);
+                (complete.map(|(&row, _)| row).collect(), 0)
+            }
+        };
         let dropped = labelled.len() - rows.len();
         if dropped > rows.len() {
-            let count = |column: &Column<'_>| {
-                labelled.iter().filter(|&&row| column.is_missing(row)).count()
-            };
-            let mut counts: Vec<_> = inputs
-                .columns()
-                .map(|column| (count(column), &column.name))
-                .filter(|&(count, _)| count > 0)
-                .collect();
-            counts.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
-            let worst: Vec<String> =
-                counts.iter().take(5).map(|(count, name)| format!("{name:?} ({count})")).collect();
-            return Err(Error::MostRowsMissing {
-                dropped,
-                rows: labelled.len(),
-                worst: worst.join(", "),
-            });
+            per_column.retain(|&(count, _)| count > 0);
+            per_column.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
+            let worst =
+                per_column.iter().take(5).map(|(count, name)| format!("{name:?} ({count})"));
+            let worst = worst.collect::<Vec<_>>().join(", ");
+            return Err(Error::MostRowsMissing { dropped, rows: labelled.len(), worst });
         }
         if rows.len() < 2 {
             return Err(Error::TooFewRows { rows: rows.len(), needed: 2 });
         }
-        let imputed = rows.iter().map(|&row| gaps[row]).sum();
         Ok(Self {
-            without_target: gaps.len() - labelled.len(),
+            without_target: total - labelled.len(),
             dropped,
             imputed,
             rows,

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use eigenflow_filters::{Decomposition, Eigenbasis, Family, Response};
-use eigenflow_numerics::Error::NotConverged;
+use eigenflow_numerics::Error::{NotConverged, SlightlyIndefinite};
 use eigenflow_numerics::dense::{times, transposed};
-use eigenflow_numerics::{FeatureOperator, Operator, Progress, Span};
+use eigenflow_numerics::{FeatureOperator, Operator, Progress, Span, SymmetricMatrix};
 use eigenflow_reml::{
     Analysis, Lanczos, LanczosOptions, Plan, Solver, Stop, analyze, analyze_each,
 };
@@ -15,11 +15,11 @@ use crate::Error;
 
 /// Up to these sizes a decomposition, of a kernel or of the smaller side of the features, costs
 /// little more than the probes do, and it buys exact leave-one-out and df.
-const DENSE_KERNEL: usize = 1000;
+pub(crate) const DENSE_KERNEL: usize = 1000;
 const DENSE_FEATURES: usize = 2000;
 /// (n/200)² passes with all the folds and probes take about a third as long as a decomposition, and
 /// so n/200 noisy responses take about as long as sharing one.
-const SIZE_UNIT: usize = 200;
+pub(crate) const SIZE_UNIT: usize = 200;
 /// Noisy data needs fewer passes than this.
 const LEAST_PASSES: usize = 45;
 /// Responses that the dense solver takes together. More would share little more.
@@ -28,13 +28,14 @@ const BATCH: usize = 32;
 /// Which solver to use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SolverChoice {
-    /// Lanczos for flow beyond 1000 rows (2000 rows and features, for the linear kernel). Dense
-    /// otherwise, or where it is the cheaper: if Lanczos converges slowly, or for many targets.
+    /// Lanczos for flow beyond 1000 rows (2000 rows and features, for the linear kernel), and for a
+    /// kernel that is known only through its products. Dense otherwise, or where it is the cheaper:
+    /// if Lanczos converges slowly, or for many targets.
     #[default]
     Auto,
     /// One eigendecomposition.
     Dense,
-    /// Products with the kernel alone.
+    /// Products with the kernel alone. Only a slightly indefinite kernel still goes to the dense solver.
     Lanczos,
 }
 
@@ -50,7 +51,8 @@ pub struct Solving {
 }
 
 enum Source<'a> {
-    Kernel(&'a dyn Operator),
+    Borrowed(&'a dyn Operator),
+    Stored(Arc<SymmetricMatrix<'a>>),
     Features(DMatrix<f64>),
     Decomposed(Arc<Eigenbasis>),
 }
@@ -60,18 +62,33 @@ enum Source<'a> {
 pub struct Problem<'a> {
     source: Source<'a>,
     span: Span,
-    solving: &'a Solving,
+    pub(crate) solving: Solving,
+    /// See [`LanczosOptions::expected_time`].
+    pub(crate) expected_time: f64,
 }
 
 impl<'a> Problem<'a> {
+    fn new(source: Source<'a>, span: Span, solving: &Solving) -> Self {
+        Self { source, span, solving: solving.clone(), expected_time: 0.0 }
+    }
+
     /// The problem of any kernel, whether a matrix or a caller's own products.
-    pub fn of_kernel(kernel: &'a dyn Operator, span: Span, solving: &'a Solving) -> Self {
-        Self { source: Source::Kernel(kernel), span, solving }
+    pub fn of_kernel(kernel: &'a dyn Operator, span: Span, solving: &Solving) -> Self {
+        Self::new(Source::Borrowed(kernel), span, solving)
+    }
+
+    /// The problem of a matrix, which is freed once it has been decomposed.
+    pub(crate) fn of_stored(
+        kernel: Arc<SymmetricMatrix<'a>>,
+        span: Span,
+        solving: &Solving,
+    ) -> Self {
+        Self::new(Source::Stored(kernel), span, solving)
     }
 
     /// The problem of the linear kernel. Its fits carry coefficients for the features.
-    pub(crate) fn of_features(features: DMatrix<f64>, span: Span, solving: &'a Solving) -> Self {
-        Self { source: Source::Features(features), span, solving }
+    pub(crate) fn of_features(features: DMatrix<f64>, span: Span, solving: &Solving) -> Self {
+        Self::new(Source::Features(features), span, solving)
     }
 
     /// Runs [`analyze`] on the solver that suits.
@@ -79,9 +96,20 @@ impl<'a> Problem<'a> {
     /// # Errors
     /// Those of the analysis and of the solver.
     pub fn analyze(&mut self, response: Response, plan: &Plan) -> Result<Analysis, Error> {
-        let mut done = Vec::new();
-        self.analyze_each(&[response], plan, &mut done)?;
-        Ok(done.remove(0))
+        self.analyze_jointly(&[response], plan)
+    }
+
+    /// [`Self::analyze`] for `responses` that get one test and one stopping point, as the indicators
+    /// of classes do. Their errors are summed.
+    pub fn analyze_jointly(
+        &mut self,
+        responses: &[Response],
+        plan: &Plan,
+    ) -> Result<Analysis, Error> {
+        match self.analyze_by_lanczos(responses, 1, plan)? {
+            Some(analysis) => Ok(analysis),
+            None => Ok(analyze(&mut self.decomposed(responses)?, plan)?),
+        }
     }
 
     /// Adds the analysis of each response to `done`, whose length after an error thus says which one failed.
@@ -91,16 +119,10 @@ impl<'a> Problem<'a> {
         plan: &Plan,
         done: &mut Vec<Analysis>,
     ) -> Result<(), Error> {
-        let suited = plan.family == Family::Flow && plan.stop != Stop::At(f64::INFINITY);
-        while let Some(response) = responses.get(done.len()) {
-            let task = |solver: Lanczos<'_>| analyze(&mut solver.prepared_for(plan)?, plan);
-            let Some(mut analysis) = self.by_lanczos(response, responses.len(), suited, task)?
-            else {
+        for response in responses.chunks(1) {
+            let Some(analysis) = self.analyze_by_lanczos(response, responses.len(), plan)? else {
                 break;
             };
-            if let Source::Features(features) = &self.source {
-                analysis.fit.weights = times(transposed(features), &analysis.fit.weights);
-            }
             done.push(analysis);
         }
         for batch in responses[done.len()..].chunks(BATCH) {
@@ -127,61 +149,111 @@ impl<'a> Problem<'a> {
         family: Family,
         task: &dyn Fn(&mut dyn Solver) -> Result<T, eigenflow_reml::Error>,
     ) -> Result<T, Error> {
+        let responses = [response];
         match self
-            .by_lanczos(&response, 1, family == Family::Flow, |mut solver| task(&mut solver))?
+            .by_lanczos(&responses, 1, lanczos_serves(family), |mut solver| task(&mut solver))?
         {
             Some(result) => Ok(result),
-            None => Ok(task(&mut Decomposition::in_basis(self.decompose()?, response)?)?),
+            None => Ok(task(&mut self.decomposed(&responses)?)?),
         }
     }
 
-    /// Runs `task` on the Lanczos solver, unless the dense one is the choice for this many
-    /// `responses`. `suited` says whether the filter is one for which it need not be.
+    fn analyze_by_lanczos(
+        &self,
+        responses: &[Response],
+        targets: usize,
+        plan: &Plan,
+    ) -> Result<Option<Analysis>, Error> {
+        let serves = lanczos_serves(plan.family) && plan.stop != Stop::At(f64::INFINITY);
+        let task = |solver: Lanczos<'_>| analyze(&mut solver.prepared_for(plan)?, plan);
+        let mut analysis = self.by_lanczos(responses, targets, serves, task)?;
+        if let (Some(analysis), Source::Features(features)) = (&mut analysis, &self.source) {
+            for fit in [&mut analysis.fit].into_iter().chain(&mut analysis.further_fits) {
+                fit.weights = times(transposed(features), &fit.weights);
+            }
+        }
+        Ok(analysis)
+    }
+
+    /// Runs `task` on the Lanczos solver, or gives `None` to leave it to the dense one. `targets`
+    /// would share a decomposition, and `serves` says whether Lanczos can serve the filter.
     fn by_lanczos<T>(
         &self,
-        response: &Response,
-        responses: usize,
-        suited: bool,
+        responses: &[Response],
+        targets: usize,
+        serves: bool,
         task: impl FnOnce(Lanczos<'_>) -> Result<T, eigenflow_reml::Error>,
     ) -> Result<Option<T>, Error> {
         let (kernel, size, most_dense): (&dyn Operator, _, _) = match &self.source {
-            Source::Kernel(kernel) => (*kernel, kernel.size(), DENSE_KERNEL),
+            Source::Borrowed(kernel) => (*kernel, kernel.size(), DENSE_KERNEL),
+            Source::Stored(kernel) => (&**kernel, kernel.size(), DENSE_KERNEL),
             Source::Features(features) => {
                 (&FeatureOperator(features), features.nrows().min(features.ncols()), DENSE_FEATURES)
             }
             Source::Decomposed(_) => return Ok(None),
         };
         let Solving { solver: choice, seed, progress } = self.solving.clone();
-        let mut options = LanczosOptions { seed, progress, ..LanczosOptions::default() };
-        let automatic = choice == SolverChoice::Auto;
-        let shared = || size <= SIZE_UNIT * responses && Eigenbasis::require_room(size).is_ok();
-        if choice == SolverChoice::Dense || automatic && (!suited || size <= most_dense || shared())
-        {
-            return Ok(None);
+        let expected_time = self.expected_time;
+        let mut options =
+            LanczosOptions { seed, progress, expected_time, ..LanczosOptions::default() };
+        let has_room = || Eigenbasis::require_room(size).is_ok();
+        let may_give_up = match choice {
+            SolverChoice::Dense => return Ok(None),
+            SolverChoice::Lanczos => false,
+            SolverChoice::Auto if !serves => return Ok(None),
+            // A decomposition would ask such a kernel for all n columns.
+            SolverChoice::Auto if kernel.among(&[]).is_none() => false,
+            SolverChoice::Auto if size <= most_dense => return Ok(None),
+            SolverChoice::Auto if size <= SIZE_UNIT * targets && has_room() => return Ok(None),
+            SolverChoice::Auto => has_room(),
+        };
+        let worthwhile = (size * size / SIZE_UNIT.pow(2)).max(LEAST_PASSES);
+        if may_give_up && worthwhile < options.most_passes {
+            // The dense solver then ends the search, and no path is cut short.
+            (options.most_passes, options.search_passes) = (worthwhile, usize::MAX);
         }
-        if automatic {
-            options.most_passes =
-                (size * size / SIZE_UNIT.pow(2)).clamp(LEAST_PASSES, options.most_passes);
-        }
-        match task(Lanczos::new(kernel, self.span.clone(), response.clone(), options)?) {
-            Err(eigenflow_reml::Error::Numerics(NotConverged { .. })) if automatic => Ok(None),
+        let solver = Lanczos::jointly(kernel, self.span.clone(), responses.to_vec(), options)?;
+        match task(solver) {
+            Err(eigenflow_reml::Error::Numerics(NotConverged { .. })) if may_give_up => Ok(None),
+            Err(eigenflow_reml::Error::Numerics(SlightlyIndefinite { .. })) if has_room() => {
+                Ok(None)
+            }
             result => Ok(Some(result?)),
         }
     }
 
-    /// The decomposition, made once, whatever the size.
-    pub(crate) fn decompose(&mut self) -> Result<Arc<Eigenbasis>, Error> {
+    /// The `responses` in the eigenbasis, whatever the size.
+    pub(crate) fn decomposed(
+        &mut self,
+        responses: &[Response],
+    ) -> Result<Vec<Decomposition>, Error> {
+        eigenflow_numerics::require_positive("the number of responses", responses.len() as f64)?;
+        let basis = self.decompose()?;
+        let in_basis =
+            |response: &Response| Decomposition::in_basis(basis.clone(), response.clone());
+        Ok(responses.iter().map(in_basis).collect::<Result<_, _>>()?)
+    }
+
+    /// The decomposition, which is made only once.
+    fn decompose(&mut self) -> Result<Arc<Eigenbasis>, Error> {
         let (span, progress) = (self.span.clone(), &self.solving.progress);
-        let basis = match &mut self.source {
-            Source::Kernel(kernel) => {
-                Arc::new(Eigenbasis::of_kernel_watched(*kernel, span, progress)?)
-            }
+        let basis = Arc::new(match &mut self.source {
+            Source::Borrowed(kernel) => Eigenbasis::of_kernel_watched(*kernel, span, progress)?,
+            Source::Stored(kernel) => Eigenbasis::of_kernel_watched(&**kernel, span, progress)?,
             Source::Features(features) => {
-                Arc::new(Eigenbasis::of_features_watched(std::mem::take(features), span, progress)?)
+                Eigenbasis::of_features_watched(std::mem::take(features), span, progress)?
             }
-            Source::Decomposed(basis) => basis.clone(),
-        };
+            Source::Decomposed(basis) => return Ok(basis.clone()),
+        });
         self.source = Source::Decomposed(basis.clone());
         Ok(basis)
+    }
+}
+
+/// Whether the Lanczos solver can find the REML of this `family`.
+fn lanczos_serves(family: Family) -> bool {
+    match family {
+        Family::Flow => true,
+        Family::Descent { .. } | Family::Ridge => false,
     }
 }

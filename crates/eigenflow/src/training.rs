@@ -1,15 +1,17 @@
 //! A real network, trained for as long as its own tangent kernel says.
 
-use eigenflow_filters::{Decomposition, Eigenbasis, Family, Response};
+use std::sync::Arc;
+
+use eigenflow_filters::{Decomposition, Eigenbasis, Family};
 use eigenflow_kernels::Network;
 use eigenflow_numerics::{Progress, Span, SymmetricMatrix};
 use eigenflow_reml::{Plan, Stop, Tails, analyze};
 
 use crate::encoding::Scaling;
 use crate::model::Predictor;
-use crate::preprocessing::Preprocessing;
+use crate::prepared::{Encoded, Settings, prepare_one};
 use crate::trajectory::{Checkpoint, Trajectory, Units};
-use crate::{Column, Error, Fitted, Inputs, Missing, Model, Usage};
+use crate::{Column, Error, Fitted, Inputs, Missing, Model, Prepared, Summary, Verdicts};
 
 /// How to train a ReLU network by full-batch descent.
 ///
@@ -71,6 +73,16 @@ pub struct Trained {
     pub departure: f64,
 }
 
+impl Trained {
+    /// The summary of the kernel's analysis, with verdicts that say where the network stopped.
+    pub fn summary(&self) -> Summary {
+        Summary {
+            verdicts: Verdicts::of_network(&self.fitted, self.steps),
+            ..self.fitted.summary()
+        }
+    }
+}
+
 impl Training {
     /// Initializes the network, tests for signal, chooses the step count and trains.
     ///
@@ -88,12 +100,15 @@ impl Training {
                 "a network takes features only: no covariates, offset or supplied kernel",
             ));
         }
-        let mut usage =
-            Usage::of_each(inputs, std::slice::from_ref(target), self.missing)?.remove(0);
-        let preprocessing = Preprocessing::learn(inputs, &usage.rows, Scaling::Standard, false)?;
-        preprocessing.describe(&mut usage);
-        let features = preprocessing.apply(inputs, &usage.rows)?.features;
-        let response = Response::new(target.gather(usage.rows.iter().copied())?)?;
+        let settings =
+            Settings { scaling: Scaling::STANDARD, intercept: false, missing: self.missing };
+        let Prepared { encoded, preprocessing, targets, .. } =
+            prepare_one(inputs.clone(), target, settings)?;
+        let (Encoded::Features(features), None) = (encoded, &targets[0].classes) else {
+            return Err(target.problem("holds classes, and this network fits numbers"));
+        };
+        let (features, response) =
+            (Arc::unwrap_or_clone(features), targets[0].responses[0].clone());
         let values = response.values().clone();
         if Span::intercept(values.len()).residual(&values).norm() == 0.0 {
             return Err(eigenflow_reml::Error::ConstantResponse.into());
@@ -123,9 +138,10 @@ impl Training {
         let trajectory =
             Trajectory { settings: self, features, units, problem, test: test.transpose()? };
         let (stopped, curves) = trajectory.follow(&network, &analysis)?;
-        let predictor = Predictor::Network(stopped.network, units.mean, units.deviation);
-        let model = Model::new(target.name.clone(), preprocessing, predictor, &analysis);
-        let fitted = Fitted { model, analysis, usage };
+        let predictor = Predictor::Network(stopped.network, units);
+        let model = Model::new(&targets[0], preprocessing, predictor, &analysis);
+        let fitted =
+            Fitted { model, analysis, usage: targets[0].usage.clone(), candidates: Vec::new() };
         Ok(Trained { fitted, steps: stopped.step, curves, departure: stopped.departure })
     }
 }

@@ -32,7 +32,7 @@ pub struct Checkpoint {
 }
 
 /// From a network's standardized outputs to the target's own units.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Units {
     pub mean: f64,
     pub deviation: f64,
@@ -156,5 +156,5 @@ fn plateau_time(cv: &CrossValidation) -> f64 {
 }
 
 fn test_error(values: DVector<f64>, target: &Column<'_>) -> Result<f64, Error> {
-    Predictions { values, substitutions: Vec::new() }.mse(target)
+    Predictions { values, probabilities: None, substitutions: Vec::new() }.mse(target)
 }

@@ -14,6 +14,13 @@ pub struct Decomposition {
     null_part: DVector<f64>,
 }
 
+/// One response is the simplest case of several that are fitted together.
+impl AsRef<[Self]> for Decomposition {
+    fn as_ref(&self) -> &[Self] {
+        std::slice::from_ref(self)
+    }
+}
+
 impl Decomposition {
     /// Decomposes a kernel matrix K, with no offset and no unpenalized columns.
     ///

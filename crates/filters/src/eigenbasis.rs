@@ -1,10 +1,12 @@
-use eigenflow_numerics::dense::{View, ViewMut, gram, product, times, transposed};
+use eigenflow_numerics::dense::{
+    View, ViewMut, blocks, gram, product, scaled_rows, times, transposed, zeros,
+};
 use eigenflow_numerics::factor::{
     Eigen, Svd, gram_eigen, stable_svd, symmetric_eigen, symmetric_eigenvalues, tall_svd,
 };
 use eigenflow_numerics::{
-    Nodes, Operator, Progress, Span, null_cutoff, require_finite, require_length, require_memory,
-    require_that,
+    FeatureOperator, Groups, Nodes, Operator, Progress, Span, Tile, null_cutoff, repaired_cutoff,
+    require_finite, require_length, require_memory, require_that,
 };
 use nalgebra::{DMatrix, DVector};
 
@@ -38,7 +40,8 @@ pub struct Eigenbasis {
 
 impl Eigenbasis {
     /// Decomposes a kernel, in O(n³). Eigenvalues within n·ε of the largest, or within four times
-    /// the most negative one of a rounded kernel, count as zero.
+    /// the most negative one of a rounded kernel, count as zero. So do the negative ones of a
+    /// kernel that is slightly indefinite, as a kinship matrix from incomplete genotypes is.
     ///
     /// # Errors
     /// No rows, sizes that disagree, an indefinite kernel, or too little memory.
@@ -73,7 +76,8 @@ impl Eigenbasis {
             .iter()
             .copied()
             .fold(View::from(&image).norm().max(f64::MIN_POSITIVE), f64::max);
-        let cutoff = null_cutoff(span.rows(), scale, spectrum.last().copied().unwrap_or(0.0))?;
+        let [largest, lowest] = [spectrum.first(), spectrum.last()].map(|end| *end.unwrap_or(&0.0));
+        let cutoff = repaired_cutoff(span.rows(), scale, largest, lowest)?;
         let rank = spectrum.partition_point(|&value| value > cutoff);
         Ok(Self {
             values: spectrum[..rank].to_vec(),
@@ -133,6 +137,23 @@ impl Eigenbasis {
         })
     }
 
+    /// The kernel that has these positive `values`, from the largest down, along these `vectors`,
+    /// which are orthonormal and orthogonal to `span`.
+    ///
+    /// # Errors
+    /// Sizes that disagree.
+    pub fn of_pairs(values: Vec<f64>, vectors: DMatrix<f64>, span: Span) -> Result<Self, Error> {
+        require_rows(vectors.nrows(), &span)?;
+        require_length("eigenvalues", vectors.ncols(), values.len())?;
+        Ok(Self {
+            overlap: zeros(span.rank(), span.rows()),
+            span,
+            values,
+            vectors,
+            side: Side::Kernel,
+        })
+    }
+
     /// Refuses a decomposition of this `size` if it would not fit in memory.
     ///
     /// # Errors
@@ -177,6 +198,43 @@ impl Eigenbasis {
         Ok(Nodes::counting(&values, wider.directions()))
     }
 
+    /// Features Φ of these `rows` whose linear kernel is this one: the eigenvectors, times √(nh).
+    pub fn features(&self, rows: &[usize]) -> DMatrix<f64> {
+        self.stretched(self.vectors.select_rows(rows))
+    }
+
+    fn stretched(&self, mut vectors: DMatrix<f64>) -> DMatrix<f64> {
+        for (mut column, value) in vectors.column_iter_mut().zip(&self.values) {
+            column *= (value * self.size() as f64).sqrt();
+        }
+        vectors
+    }
+
+    /// [`Operator::squared_sums`] for one column, as ‖ΨᵀΨ‖² with a row Σ u_i Φ_i in Ψ for each group.
+    fn squared_sum(&self, groups: &Groups, weights: &[f64]) -> f64 {
+        const ROWS_AT_ONCE: usize = 2048;
+        let rank = self.values.len();
+        let mut lower = zeros(rank, rank);
+        let mut add = |rows: DMatrix<f64>| {
+            ViewMut::from(&mut lower).add_lower_product(1.0, transposed(&rows), (&rows).into());
+        };
+        let alone = weights.iter().zip(groups.alone());
+        let alone: Vec<f64> = alone.map(|(weight, alone)| weight * f64::from(alone)).collect();
+        if alone.iter().any(|&weight| weight != 0.0) {
+            for rows in blocks(self.size(), ROWS_AT_ONCE) {
+                let vectors = View::from(&self.vectors).rows(rows.clone()).to_matrix();
+                add(scaled_rows(vectors, &alone[rows]));
+            }
+        }
+        for shared in groups.shared().chunks(ROWS_AT_ONCE) {
+            add(DMatrix::from_fn(shared.len(), rank, |group, k| {
+                shared[group].iter().map(|&row| weights[row] * self.vectors[(row, k)]).sum()
+            }));
+        }
+        lower.fill_upper_triangle_with_lower_triangle();
+        self.stretched(self.stretched(lower).transpose()).norm_squared()
+    }
+
     /// The weights of a fit whose dual coefficients have these `coordinates` along the eigenvectors.
     pub(crate) fn weights(&self, coordinates: &DVector<f64>) -> DVector<f64> {
         let scaled = coordinates / self.span.rows() as f64;
@@ -213,5 +271,22 @@ impl Operator for Eigenbasis {
             diagonal.cmpy(value * self.size() as f64, &vector, &vector, 1.0);
         }
         Some(diagonal)
+    }
+
+    fn among(&self, rows: &[usize]) -> Option<Box<dyn Operator + '_>> {
+        Some(Box::new(FeatureOperator(self.features(rows))))
+    }
+
+    fn squared_sums(&self, groups: &Groups, weights: &DMatrix<f64>) -> Option<Vec<f64>> {
+        // Each column alone costs n · rank², and the kernel's entries n² · rank for all of them.
+        if weights.ncols() * self.values.len() <= self.size() || !groups.shared().is_empty() {
+            let columns = weights.as_slice().chunks(self.size());
+            return Some(columns.map(|column| self.squared_sum(groups, column)).collect());
+        }
+        let features = self.stretched(self.vectors.clone());
+        let features = View::from(&features);
+        Some(Tile::squared_sums(weights, &|tile| {
+            product(features.rows(tile.rows.clone()), features.rows(tile.columns.clone()).t())
+        }))
     }
 }

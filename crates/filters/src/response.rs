@@ -1,4 +1,4 @@
-use eigenflow_numerics::{require_finite, require_length, require_that};
+use eigenflow_numerics::{Groups, require_finite, require_length, require_that};
 use nalgebra::DVector;
 
 use crate::Error;
@@ -9,15 +9,16 @@ pub(crate) fn require_ordinary_size(name: &'static str, size: f64) -> Result<f64
     Ok(require_that(ordinary, name, "from 1e-60 to 1e60", size)?)
 }
 
-/// The values y to fit, and the prediction f₀ that training starts from.
+/// The values y to fit, the prediction f₀ that training starts from, and which rows belong together.
 #[derive(Clone, Debug)]
 pub struct Response {
     values: DVector<f64>,
     offset: Option<DVector<f64>>,
+    groups: Groups,
 }
 
 impl Response {
-    /// A response with the offset 0.
+    /// A response of independent rows, with the offset 0.
     ///
     /// # Errors
     /// No rows, a value that is not finite, or values so large or small that squares leave `f64`.
@@ -25,7 +26,7 @@ impl Response {
         require_that(!values.is_empty(), "the number of rows", "at least 1", 0.0)?;
         require_finite("the response", values.as_slice())?;
         require_ordinary_size("the response's largest size", values.amax())?;
-        Ok(Self { values, offset: None })
+        Ok(Self { groups: Groups::singles(values.len()), values, offset: None })
     }
 
     /// The same response, trained from `offset`.
@@ -42,6 +43,30 @@ impl Response {
             offset.amax(),
         )?;
         Ok(Self { offset: Some(offset), ..self })
+    }
+
+    /// The same response, of which only these `groups` are independent of each other. They change
+    /// the test and cross-validation, and no fit.
+    ///
+    /// # Errors
+    /// Another number of rows.
+    pub fn with_groups(self, groups: Groups) -> Result<Self, Error> {
+        require_length("rows in the groups", self.values.len(), groups.rows())?;
+        Ok(Self { groups, ..self })
+    }
+
+    /// The rows that are left out, and tested, together.
+    pub fn groups(&self) -> &Groups {
+        &self.groups
+    }
+
+    /// The response of only these `rows`.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        Self {
+            values: self.values.select_rows(rows),
+            offset: self.offset.as_ref().map(|offset| offset.select_rows(rows)),
+            groups: self.groups.select(rows),
+        }
     }
 
     /// y.

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use eigenflow_numerics::dense::{View, ViewMut, blocks, zeros};
+use eigenflow_numerics::dense::{View, ViewMut, blocks, on_one_thread, zeros};
 use eigenflow_numerics::{Error, Progress};
 use nalgebra::DMatrix;
 use rayon::prelude::*;
@@ -18,7 +18,7 @@ pub fn predict_by_blocks(
     let ranges = blocks(rows, BLOCK);
     let part = |rows: &Range<usize>| {
         progress.report("predicting", rows.start, None)?;
-        predict(rows.clone())
+        on_one_thread(|| predict(rows.clone()))
     };
     let parts: Vec<_> = ranges.par_iter().map(part).collect::<Result<_, _>>()?;
     let mut whole = zeros(rows, columns);

@@ -6,21 +6,31 @@ use eigenflow_numerics::{
     Error, Progress, SymmetricMatrix, require_length, require_memory, require_positive,
     require_that,
 };
-use nalgebra::{DMatrix, DVector};
-use serde::{Deserialize, Serialize};
+use nalgebra::DMatrix;
 
 use crate::blocks::{BLOCK, predict_by_blocks};
 use crate::{Points, ntk};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-enum Kind {
-    Rbf(f64),
-    Ntk(usize),
+/// What defines a [`Kernel`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// The radial basis function.
+    Rbf {
+        /// γ.
+        gamma: f64,
+    },
+    /// The tangent kernel of an infinitely wide network.
+    Ntk {
+        /// Its number of hidden layers.
+        depth: usize,
+        /// The number of inputs, by which its first layer divides. By default each column is one.
+        inputs: Option<usize>,
+    },
 }
 
 /// A kernel function K(x, z). Both kinds are computed from squared distances, which are exact for
 /// identical rows and keep ten digits or more for all others.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Kernel(Kind);
 
 impl Kernel {
@@ -29,7 +39,7 @@ impl Kernel {
     /// # Errors
     /// A γ that is not finite and positive.
     pub fn rbf(gamma: f64) -> Result<Self, Error> {
-        Ok(Self(Kind::Rbf(require_positive("gamma", gamma)?)))
+        Ok(Self(Kind::Rbf { gamma: require_positive("gamma", gamma)? }))
     }
 
     /// The tangent kernel of an infinitely wide ReLU network with `depth` hidden layers,
@@ -39,7 +49,22 @@ impl Kernel {
     /// A depth outside 1 to 100.
     pub fn ntk(depth: usize) -> Result<Self, Error> {
         require_depth(depth)?;
-        Ok(Self(Kind::Ntk(depth)))
+        Ok(Self(Kind::Ntk { depth, inputs: None }))
+    }
+
+    /// [`Self::ntk`] for columns that stand for fewer `inputs`, as the indicators of one category do.
+    ///
+    /// # Errors
+    /// A depth outside 1 to 100, or no inputs.
+    pub fn ntk_of_inputs(depth: usize, inputs: usize) -> Result<Self, Error> {
+        require_depth(depth)?;
+        require_positive("the number of inputs", inputs as f64)?;
+        Ok(Self(Kind::Ntk { depth, inputs: Some(inputs) }))
+    }
+
+    /// Its kind and its parameters.
+    pub fn kind(self) -> Kind {
+        self.0
     }
 
     /// The kernel matrix of `points`, stored as one triangle.
@@ -74,13 +99,13 @@ impl Kernel {
         self,
         new: &Points,
         training: &Points,
-        weights: &DVector<f64>,
+        weights: &DMatrix<f64>,
         progress: &Progress,
-    ) -> Result<DVector<f64>, Error> {
+    ) -> Result<DMatrix<f64>, Error> {
         new.require_same_space(training)?;
-        require_length("weights", training.rows(), weights.len())?;
-        let values = predict_by_blocks(new.rows(), 1, progress, &|rows| {
-            let mut sum = zeros(rows.len(), 1);
+        require_length("weights", training.rows(), weights.nrows())?;
+        predict_by_blocks(new.rows(), weights.ncols(), progress, &|rows| {
+            let mut sum = zeros(rows.len(), weights.ncols());
             for columns in blocks(training.rows(), BLOCK) {
                 let block = self.block(new, rows.clone(), training, columns.clone());
                 ViewMut::from(&mut sum).add_product(
@@ -90,8 +115,7 @@ impl Kernel {
                 );
             }
             Ok(sum)
-        })?;
-        Ok(DVector::from_vec(values.data.into()))
+        })
     }
 
     fn block(
@@ -106,7 +130,7 @@ impl Kernel {
         }
         let mut block = left.squared_distances(rows.clone(), right, columns.clone());
         match self.0 {
-            Kind::Rbf(gamma) => vectorized(
+            Kind::Rbf { gamma } => vectorized(
                 #[inline(always)]
                 || {
                     for entry in block.as_mut_slice() {
@@ -114,9 +138,9 @@ impl Kernel {
                     }
                 },
             ),
-            Kind::Ntk(depth) => {
+            Kind::Ntk { depth, inputs } => {
                 let norms = [&left.from_zero[rows], &right.from_zero[columns]];
-                ntk::from_distances(&mut block, norms, left.features(), depth);
+                ntk::from_distances(&mut block, norms, inputs.unwrap_or(left.features()), depth);
             }
         }
         block

@@ -22,6 +22,6 @@ mod ntk;
 mod points;
 
 pub use descent::Descent;
-pub use kernel::Kernel;
+pub use kernel::{Kernel, Kind};
 pub use network::{Layer, Network};
 pub use points::Points;

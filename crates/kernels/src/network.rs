@@ -5,13 +5,12 @@ use eigenflow_numerics::{
 };
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
-use serde::{Deserialize, Serialize};
 
 use crate::blocks::predict_by_blocks;
 use crate::kernel::require_depth;
 
 /// One affine map of a [`Network`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Layer {
     /// A row for each output, a column for each input.
     pub weights: DMatrix<f64>,
@@ -20,7 +19,7 @@ pub struct Layer {
 }
 
 /// A dense ReLU network with one output.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Network {
     pub(crate) layers: Vec<Layer>,
 }
@@ -56,6 +55,22 @@ impl Network {
             }
         };
         Ok(Self { layers: (0..=depth).map(layer).collect() })
+    }
+
+    /// The network of these `layers`, from the input to the output.
+    ///
+    /// # Errors
+    /// Layers that do not fit each other, or a depth outside 1 to 100.
+    pub fn from_layers(layers: Vec<Layer>) -> Result<Self, Error> {
+        require_depth(layers.len().saturating_sub(1))?;
+        let mut outputs = 1;
+        for layer in layers.iter().rev() {
+            require_length("rows of weights in a layer", outputs, layer.weights.nrows())?;
+            require_length("biases in a layer", outputs, layer.biases.len())?;
+            outputs = layer.weights.ncols();
+            require_positive("the inputs of a layer", outputs as f64)?;
+        }
+        Ok(Self { layers })
     }
 
     /// The layers, from the input to the output.

@@ -3,13 +3,12 @@ use std::ops::Range;
 use eigenflow_numerics::dense::{View, product, vectorized};
 use eigenflow_numerics::{Error, require_finite, require_length, require_that};
 use nalgebra::DMatrix;
-use serde::{Deserialize, Serialize};
 
 /// |x|² + |z|² − 2x·z has lost six digits when it falls to this share of its terms.
 const CANCELLED: f64 = 1e-6;
 
 /// Rows of features, held relative to a centre so that distances stay accurate far from zero.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Points {
     centred: DMatrix<f64>,
     centre: Vec<f64>,
@@ -54,6 +53,26 @@ impl Points {
         }
         require_finite("the square of the features", &from_zero)?;
         Ok(Self { centred, centre, from_centre, from_zero })
+    }
+
+    /// The rows less their centre, that centre, and each row's squared distance from zero.
+    pub fn parts(&self) -> (&DMatrix<f64>, &[f64], &[f64]) {
+        (&self.centred, &self.centre, &self.from_zero)
+    }
+
+    /// The points that have these [parts](Self::parts), to the last digit.
+    ///
+    /// # Errors
+    /// Sizes that disagree, and those of [`Self::new`].
+    pub fn from_parts(
+        centred: DMatrix<f64>,
+        centre: Vec<f64>,
+        from_zero: Vec<f64>,
+    ) -> Result<Self, Error> {
+        require_that(!centred.is_empty(), "the number of feature values", "at least 1", 0.0)?;
+        require_length("columns in the centre", centred.ncols(), centre.len())?;
+        require_length("distances from zero", centred.nrows(), from_zero.len())?;
+        Ok(Self { centre, from_zero, ..Self::around(vec![0.0; centred.ncols()], centred)? })
     }
 
     /// The number of rows.

@@ -1,6 +1,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use eigenflow_numerics::dense::on_one_thread;
 use eigenflow_numerics::{
     Progress, Spectrum, random_stream, require_memory, require_non_negative, require_that,
 };
@@ -139,7 +140,7 @@ impl Simulation {
             Ok(positions.into_iter().zip(risks).collect())
         };
         // The first draws serve the largest cases, so they must be shared out one by one.
-        (0..draws).into_par_iter().with_max_len(1).map(draw).collect()
+        (0..draws).into_par_iter().with_max_len(1).map(|at| on_one_thread(|| draw(at))).collect()
     }
 
     fn check(&self, spectrum: &Spectrum, modes: f64, cases: &[Case]) -> Result<(), Error> {

@@ -7,6 +7,10 @@ use crate::Error;
 /// A kernel saved in `f32` or to six digits stays a hundred times below it.
 pub const ROUNDED_KERNEL: f64 = 1e-4;
 
+/// The negativity, relative to the largest eigenvalue, that estimating each entry of a kernel from
+/// its own data can explain. A kinship matrix with 5% of the calls missing reaches about 0.02.
+const ESTIMATED_KERNEL: f64 = 0.1;
+
 /// Rounding spreads zero eigenvalues to both sides. With only a few of them the most negative one
 /// understates the most positive one, hence a multiple.
 const NOISE_MULTIPLE: f64 = 4.0;
@@ -21,12 +25,30 @@ pub fn round_off(size: usize) -> f64 {
 /// `scale` is the size of the largest eigenvalue, and `lowest` the smallest one found.
 ///
 /// # Errors
-/// [`Error::Indefinite`] if `lowest` is more negative than rounding explains.
+/// If `lowest` is more negative than rounding explains, [`Error::SlightlyIndefinite`] where
+/// [`repaired_cutoff`] may still accept it, and otherwise [`Error::Indefinite`].
 pub fn null_cutoff(size: usize, scale: f64, lowest: f64) -> Result<f64, Error> {
+    let eigenvalue = lowest * size as f64;
+    if lowest < -ESTIMATED_KERNEL * scale {
+        return Err(Error::Indefinite { eigenvalue });
+    }
     if lowest < -ROUNDED_KERNEL * scale {
-        return Err(Error::Indefinite { eigenvalue: lowest * size as f64 });
+        return Err(Error::SlightlyIndefinite { eigenvalue });
     }
     Ok((round_off(size) * scale).max(-NOISE_MULTIPLE * lowest))
+}
+
+/// [`null_cutoff`] for a caller that has every eigenvalue, from the `largest` to the `lowest`. It
+/// can set the negative ones to zero, which gives the nearest positive semi-definite kernel.
+///
+/// # Errors
+/// [`Error::Indefinite`] if `lowest` is below a tenth of −`largest`, and more than rounding.
+pub fn repaired_cutoff(size: usize, scale: f64, largest: f64, lowest: f64) -> Result<f64, Error> {
+    match null_cutoff(size, scale, lowest) {
+        Ok(cutoff) => Ok(cutoff),
+        Err(_) if lowest >= -ESTIMATED_KERNEL * largest => Ok(round_off(size) * scale),
+        Err(_) => Err(Error::Indefinite { eigenvalue: lowest * size as f64 }),
+    }
 }
 
 /// Returns `value` if `holds`, and otherwise [`Error::OutOfRange`].

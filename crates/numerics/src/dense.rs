@@ -1,5 +1,6 @@
 //! Matrix products on views. faer stays behind these non-generic functions, so it compiles once.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use faer::linalg::matmul::{matmul, triangular};
@@ -141,12 +142,26 @@ impl<'a> From<&'a mut DVector<f64>> for ViewMut<'a> {
 /// Below this many multiplications, waking other threads costs more than they save.
 const PARALLEL_WORK: f64 = 4e6;
 
-/// The threads for three nested `loops` of these lengths.
-///
-/// Work inside a parallel loop stays on its thread, which also keeps its rounding the same on any
-/// thread count.
+thread_local! {
+    static ON_ONE_THREAD: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs one turn of a parallel loop, whose products and factorizations then stay on its thread.
+/// That also keeps their rounding the same on any thread count.
+pub fn on_one_thread<T>(work: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            ON_ONE_THREAD.set(self.0);
+        }
+    }
+    let _restore = Restore(ON_ONE_THREAD.replace(true));
+    work()
+}
+
+/// The threads for three nested `loops` of these lengths, from the pool that the caller is in.
 pub(crate) fn threads(loops: [usize; 3]) -> Par {
-    if crate::memory::volume(&loops) < PARALLEL_WORK || rayon::current_thread_index().is_some() {
+    if crate::memory::volume(&loops) < PARALLEL_WORK || ON_ONE_THREAD.get() {
         Par::Seq
     } else {
         Par::rayon(0)
@@ -188,6 +203,32 @@ pub fn gram<'a>(rows: impl Into<View<'a>>) -> DMatrix<f64> {
     ViewMut::from(&mut result).add_lower_product(1.0, rows, rows.t());
     result.fill_upper_triangle_with_lower_triangle();
     result
+}
+
+/// Each row of `matrix` times its own factor.
+pub fn scaled_rows(mut matrix: DMatrix<f64>, factors: &[f64]) -> DMatrix<f64> {
+    for column in matrix.as_mut_slice().chunks_mut(factors.len().max(1)) {
+        for (entry, factor) in column.iter_mut().zip(factors) {
+            *entry *= factor;
+        }
+    }
+    matrix
+}
+
+/// The inner product of each row of `left` with the same row of `right`.
+pub fn row_products(left: &DMatrix<f64>, right: &DMatrix<f64>) -> DVector<f64> {
+    let mut products = DVector::zeros(left.nrows());
+    for (left, right) in left.column_iter().zip(right.column_iter()) {
+        products.cmpy(1.0, &left, &right, 1.0);
+    }
+    products
+}
+
+/// Matrices of equal height, side by side.
+pub fn side_by_side(parts: &[&DMatrix<f64>]) -> DMatrix<f64> {
+    let values: Vec<&[f64]> = parts.iter().map(|part| part.as_slice()).collect();
+    let columns = parts.iter().map(|part| part.ncols()).sum();
+    DMatrix::from_vec(parts.first().map_or(0, |part| part.nrows()), columns, values.concat())
 }
 
 /// `0..length` in consecutive ranges of at most `size`.

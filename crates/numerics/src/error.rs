@@ -42,6 +42,14 @@ pub enum Error {
         /// The most negative eigenvalue found, on the scale of K.
         eigenvalue: f64,
     },
+    /// A kernel has a small negative eigenvalue, which only the dense solver can remove.
+    #[error(
+        "the kernel is not positive semi-definite: it has the eigenvalue {eigenvalue:.6e}, which only the dense solver can set to zero"
+    )]
+    SlightlyIndefinite {
+        /// The most negative eigenvalue found, on the scale of K.
+        eigenvalue: f64,
+    },
     /// An iteration ran out of steps.
     #[error("{method} did not converge")]
     NotConverged {

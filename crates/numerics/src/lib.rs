@@ -10,6 +10,7 @@ pub mod dense;
 pub mod elementary;
 mod error;
 pub mod factor;
+mod groups;
 mod krylov;
 mod memory;
 mod nodes;
@@ -25,10 +26,11 @@ mod spectrum;
 mod symmetric;
 
 pub use check::{
-    null_cutoff, require_finite, require_length, require_non_negative, require_positive,
-    require_that, round_off,
+    null_cutoff, repaired_cutoff, require_finite, require_length, require_non_negative,
+    require_positive, require_that, round_off,
 };
 pub use error::Error;
+pub use groups::Groups;
 pub use krylov::{Krylov, Ritz};
 pub use memory::require_memory;
 pub use nodes::Nodes;

@@ -63,6 +63,11 @@ impl Nodes {
         self.iter().map(|(value, _)| value).fold(f64::NEG_INFINITY, f64::max)
     }
 
+    /// The same eigenvalues, each with `factor` times its weight.
+    pub fn repeated(&self, factor: usize) -> Self {
+        self.iter().map(|(value, weight)| (value, weight * factor as f64)).collect()
+    }
+
     /// The same weights on `function`(eigenvalue).
     pub fn map(&self, function: impl Fn(f64) -> f64) -> Self {
         self.iter().map(|(value, weight)| (function(value), weight)).collect()

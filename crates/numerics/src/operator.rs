@@ -1,7 +1,9 @@
+use std::borrow::Borrow;
+
 use nalgebra::{DMatrix, DVector};
 
-use crate::dense::{blocks, gram, product, transposed, zeros};
-use crate::{Error, require_finite, require_length};
+use crate::dense::{blocks, gram, product, row_products, transposed, zeros};
+use crate::{Error, Groups, require_finite, require_length};
 
 /// A symmetric positive semi-definite kernel matrix K, known through its products.
 ///
@@ -36,7 +38,7 @@ pub trait Operator {
     /// Either reaches the solver's caller unchanged.
     fn apply(&self, block: &DMatrix<f64>) -> Result<DMatrix<f64>, Error>;
 
-    /// The diagonal of K, if known. The score test uses it to allow for heavy tails.
+    /// The diagonal of K, if known. Otherwise the score test estimates it.
     fn diagonal(&self) -> Option<DVector<f64>> {
         None
     }
@@ -48,6 +50,18 @@ pub trait Operator {
 
     /// tr K², if known. Otherwise it is estimated.
     fn trace_of_square(&self) -> Option<f64> {
+        None
+    }
+
+    /// The kernel among some of the `rows`, if it is cheap to have. The score test then need not
+    /// estimate what lies within groups.
+    fn among(&self, _rows: &[usize]) -> Option<Box<dyn Operator + '_>> {
+        None
+    }
+
+    /// For each column u of `weights`, the sum of (u_gᵀ K_gh u_h)² over all pairs of `groups` g and h,
+    /// if it is cheap to have. Otherwise the score test estimates it.
+    fn squared_sums(&self, _groups: &Groups, _weights: &DMatrix<f64>) -> Option<Vec<f64>> {
         None
     }
 
@@ -83,25 +97,28 @@ impl dyn Operator + '_ {
     }
 }
 
-/// The linear kernel K = X Xᵀ of a feature matrix, never formed.
-pub struct FeatureOperator<'a>(pub &'a DMatrix<f64>);
+/// The linear kernel K = X Xᵀ of a feature matrix, owned or borrowed, never formed.
+pub struct FeatureOperator<M>(pub M);
 
-impl Operator for FeatureOperator<'_> {
+impl<M: Borrow<DMatrix<f64>>> Operator for FeatureOperator<M> {
     fn size(&self) -> usize {
-        self.0.nrows()
+        self.0.borrow().nrows()
     }
 
     fn apply(&self, block: &DMatrix<f64>) -> Result<DMatrix<f64>, Error> {
-        Ok(product(self.0, &product(transposed(self.0), block)))
+        let features = self.0.borrow();
+        Ok(product(features, &product(transposed(features), block)))
     }
 
     fn diagonal(&self) -> Option<DVector<f64>> {
-        let mut diagonal = DVector::zeros(self.size());
-        self.0.column_iter().for_each(|column| diagonal.cmpy(1.0, &column, &column, 1.0));
-        Some(diagonal)
+        Some(row_products(self.0.borrow(), self.0.borrow()))
+    }
+
+    fn among(&self, rows: &[usize]) -> Option<Box<dyn Operator + '_>> {
+        Some(Box::new(FeatureOperator(self.0.borrow().select_rows(rows))))
     }
 
     fn to_dense(&self) -> Result<DMatrix<f64>, Error> {
-        Ok(gram(self.0))
+        Ok(gram(self.0.borrow()))
     }
 }

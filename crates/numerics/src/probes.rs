@@ -7,7 +7,7 @@
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 
-use crate::{Error, Krylov, Nodes, Span, random_stream, require_that};
+use crate::{Error, Krylov, Nodes, Ritz, Span, random_stream, require_that};
 
 /// A leading Ritz value counts as found when its residual is under this share of it.
 const FOUND: f64 = 0.01;
@@ -74,6 +74,11 @@ impl Probes {
         let ritz = self
             .krylov
             .leading_ritz(self.krylov.dimension().min(steps.saturating_mul(self.width)))?;
+        self.spectrum_of(&ritz, moments)
+    }
+
+    /// [`Self::spectrum`], given the run's Ritz pairs.
+    pub fn spectrum_of(&self, ritz: &Ritz, moments: &Moments) -> Result<Nodes, Error> {
         let (values, width) = (&ritz.values, self.width as f64);
         moments.require_covers(values.iter().copied())?;
         if values.len() as f64 == moments.directions {

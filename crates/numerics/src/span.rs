@@ -85,6 +85,11 @@ impl Span {
         }
     }
 
+    /// The span of the same columns on only these `rows`.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        Self::empty(rows.len()).with_each((&self.basis.select_rows(rows)).into())
+    }
+
     /// The orthonormal basis U.
     pub fn basis(&self) -> &DMatrix<f64> {
         &self.basis

@@ -42,11 +42,17 @@ impl Spectrum {
     ///
     /// # Errors
     /// [`Error::OutOfRange`] for a negative or non-finite entry, if no eigenvalue is positive, or
-    /// if a positive one lies outside 10^±100.
+    /// if a positive one lies outside 10^±100. An eigenvalue that is negative by round-off is 0.
     pub fn tabulated(modes: impl IntoIterator<Item = Mode>) -> Result<Self, Error> {
+        // What an eigensolver in single precision leaves of a zero, relative to the largest.
+        const ROUND_OFF: f64 = 1e-6;
+        let modes: Vec<Mode> = modes.into_iter().collect();
+        let largest = modes.iter().map(|mode| mode.eigenvalue).fold(0.0, f64::max);
         let (mut table, mut rank, mut unlearnable_power) = (Vec::new(), 0.0, 0.0);
         for mode in modes {
-            let (value, count) = (mode.eigenvalue, mode.multiplicity as f64);
+            let is_zero = (-ROUND_OFF * largest..0.0).contains(&mode.eigenvalue);
+            let value = if is_zero { 0.0 } else { mode.eigenvalue };
+            let count = mode.multiplicity as f64;
             require_that(
                 value == 0.0 || (1e-100..=1e100).contains(&value),
                 "an eigenvalue",

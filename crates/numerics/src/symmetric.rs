@@ -6,8 +6,8 @@ use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use crate::check::ROUNDED_KERNEL;
-use crate::dense::{View, ViewMut, blocks, transposed, zeros};
-use crate::{Error, Operator, Progress, require_finite, require_length, require_memory};
+use crate::dense::{View, ViewMut, blocks, on_one_thread, product, transposed, zeros};
+use crate::{Error, Groups, Operator, Progress, require_finite, require_length, require_memory};
 
 /// A tile serves for its mirror image too, and at this size it is still in cache by then.
 const TILE: usize = 256;
@@ -33,6 +33,25 @@ impl Tile {
 
     fn on_diagonal(&self) -> bool {
         self.rows == self.columns
+    }
+
+    /// Σ (u_i K_ij u_j)² for each column u of `weights`, over the matrix whose blocks `entries` gives.
+    pub fn squared_sums(
+        weights: &DMatrix<f64>,
+        entries: &(dyn Fn(&Self) -> DMatrix<f64> + Sync),
+    ) -> Vec<f64> {
+        let squares = weights.component_mul(weights);
+        let part = |tile: &Self| {
+            let mut block = entries(tile);
+            block.as_mut_slice().iter_mut().for_each(|entry| *entry *= *entry);
+            let sums = product(&block, View::from(&squares).rows(tile.columns.clone()))
+                .component_mul(&squares.rows_range(tile.rows.clone()))
+                .row_sum_tr();
+            if tile.on_diagonal() { sums } else { sums * 2.0 }
+        };
+        let tiles = Self::lower_triangle(weights.nrows());
+        let parts: Vec<_> = tiles.par_iter().map(|tile| on_one_thread(|| part(tile))).collect();
+        parts.iter().sum::<DVector<f64>>().data.into()
     }
 }
 
@@ -116,7 +135,7 @@ impl<'a> SymmetricMatrix<'a> {
                 done.fetch_add(1, Ordering::Relaxed),
                 Some(tiles.len()),
             )?;
-            let block = entries(tile);
+            let block = on_one_thread(|| entries(tile));
             require_finite("the kernel", block.as_slice())?;
             let squares = View::from(&block).0.squared_norm_l2();
             Ok((block, if tile.on_diagonal() { squares } else { 2.0 * squares }))
@@ -131,17 +150,24 @@ impl<'a> SymmetricMatrix<'a> {
         })
     }
 
+    fn block(&self, index: usize) -> View<'_> {
+        let Tile { rows, columns } = self.tiles[index].clone();
+        match &self.storage {
+            Storage::Square(values) => {
+                View::new(values, self.size, self.size).rows(rows).columns(columns)
+            }
+            Storage::Triangle(stored) => View::from(&stored[index]),
+        }
+    }
+
+    /// The block that holds an entry on or below the diagonal.
+    fn block_at(&self, row: usize, column: usize) -> View<'_> {
+        let (count, row, column) = (self.size.div_ceil(TILE), row / TILE, column / TILE);
+        self.block(column * count - column * (column + 1) / 2 + row)
+    }
+
     fn blocks(&self, range: Range<usize>) -> impl Iterator<Item = (&Tile, View<'_>)> {
-        range.map(|index| {
-            let tile = &self.tiles[index];
-            let block = match &self.storage {
-                Storage::Square(values) => View::new(values, self.size, self.size)
-                    .rows(tile.rows.clone())
-                    .columns(tile.columns.clone()),
-                Storage::Triangle(stored) => View::from(&stored[index]),
-            };
-            (tile, block)
-        })
+        range.map(|index| (&self.tiles[index], self.block(index)))
     }
 }
 
@@ -173,8 +199,10 @@ impl Operator for SymmetricMatrix<'_> {
             }
             sum
         };
-        let sum =
-            blocks(self.tiles.len(), share).into_par_iter().map(part).reduce_with(|a, b| a + b);
+        let sum = blocks(self.tiles.len(), share)
+            .into_par_iter()
+            .map(|range| on_one_thread(|| part(range)))
+            .reduce_with(|a, b| a + b);
         Ok(transposed(&sum.unwrap_or(vectors.clone())).to_matrix())
     }
 
@@ -187,6 +215,24 @@ impl Operator for SymmetricMatrix<'_> {
 
     fn trace_of_square(&self) -> Option<f64> {
         Some(self.sum_of_squares)
+    }
+
+    fn among(&self, rows: &[usize]) -> Option<Box<dyn Operator + '_>> {
+        let entries = DMatrix::from_fn(rows.len(), rows.len(), |i, j| {
+            let (row, column) = (rows[i].max(rows[j]), rows[i].min(rows[j]));
+            self.block_at(row, column).0[(row % TILE, column % TILE)]
+        });
+        Some(Box::new(SymmetricMatrix {
+            size: rows.len(),
+            tiles: Tile::lower_triangle(rows.len()),
+            sum_of_squares: entries.norm_squared(),
+            storage: Storage::Square(Vec::from(entries.data).into()),
+        }))
+    }
+
+    fn squared_sums(&self, groups: &Groups, weights: &DMatrix<f64>) -> Option<Vec<f64>> {
+        let entries = |tile: &Tile| self.block_at(tile.rows.start, tile.columns.start).to_matrix();
+        groups.shared().is_empty().then(|| Tile::squared_sums(weights, &entries))
     }
 
     fn to_dense(&self) -> Result<DMatrix<f64>, Error> {

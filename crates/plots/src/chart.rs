@@ -1,11 +1,12 @@
 //! The layout that every figure shares: a heading, panels over one logarithmic axis, and a legend.
 
+use eigenflow::text::number;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use crate::Error;
 use crate::axis::{Axis, Scale};
 use crate::series::{BLUE, Canvas, GREY, INK, ORANGE, PIXEL, Series};
-use crate::{Error, number};
 
 const WIDTH: i32 = 720;
 const HEADING: i32 = 58;

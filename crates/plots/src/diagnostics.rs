@@ -1,12 +1,13 @@
 //! The figures of a report.
 
 use eigenflow::reml::{Analysis, Rule, Status};
+use eigenflow::text::{number, setting, validation};
 use eigenflow::{Checkpoint, Family, Filter, Fitted, Trained};
 
 use crate::axis::{Scale, extent, log_spaced};
 use crate::chart::{Chart, Panel};
 use crate::series::{BLUE, GREY, INK, Mark, ORANGE, Series};
-use crate::text::{described, number, parameter, setting, validation};
+use crate::text::{described, parameter};
 
 pub(crate) fn spectrum(analysis: &Analysis) -> Chart {
     let filter = analysis.fit.filter;
@@ -98,7 +99,7 @@ pub(crate) fn path(Fitted { analysis, usage, .. }: &Fitted) -> Option<Chart> {
     let first = extent(Scale::Log, times).map_or(first, |(earliest, _)| earliest);
     let errors = along(taken.family(), first, last, |filter| cv.path.error_at(filter.time()));
 
-    let label = format!("{} error", validation(cv.folds, usage.rows.len()));
+    let label = format!("{} error", validation(cv.folds, usage));
     let mut series = vec![
         Series::new(label, BLUE, Mark::Solid, errors),
         Series::level("untrained", GREY, Mark::Dashed, cv.path.untrained),
@@ -155,7 +156,10 @@ fn stop(by: &str, colour: plotters::style::RGBColor, mark: Mark, filter: Filter)
 
 /// A quantity between two times, against the family's own parameter.
 fn along(family: Family, first: f64, last: f64, of: impl Fn(Filter) -> f64) -> Vec<(f64, f64)> {
-    let step = if let Family::Descent { rate } = family { rate } else { 0.0 };
+    let step = match family {
+        Family::Descent { rate } => rate,
+        Family::Flow | Family::Ridge => 0.0,
+    };
     let times = log_spaced(first.max(step), last.max(2.0 * step));
     let mut filters: Vec<_> = times.into_iter().filter_map(|at| family.at_time(at).ok()).collect();
     filters.dedup();

@@ -1,6 +1,7 @@
 //! The figures that stand alone.
 
 use eigenflow::filters::largest_difference;
+use eigenflow::text::number;
 use eigenflow::{Curve, CurvePoint, DataCurve, Filter, LearningCurve};
 use eigenflow_numerics::require_positive;
 
@@ -8,7 +9,7 @@ use crate::Error;
 use crate::axis::{Scale, extent, log_spaced};
 use crate::chart::{Chart, Panel};
 use crate::series::{BLUE, GREY, INK, Mark, ORANGE, Series};
-use crate::text::{described, method, number, shortened};
+use crate::text::{described, method, shortened};
 
 /// An SVG of both filters over log h, with their half-points, the eigenvalues k^(−`alpha`) as
 /// ticks, and a strip of their difference.
@@ -112,17 +113,32 @@ pub fn learning_curve(curve: &Curve, result: &LearningCurve) -> Result<String, E
     .svg()
 }
 
-/// A log–log SVG of the test error of `target` against the number of training rows.
+/// A log–log SVG of the test error against the number of training rows. The forecast is dashed,
+/// with bars for its band.
 ///
 /// # Errors
 /// [`Error::Drawing`].
-pub fn data_curve(target: &str, curve: &DataCurve) -> Result<String, Error> {
+pub fn data_curve(curve: &DataCurve) -> Result<String, Error> {
     let mut points: Vec<_> = curve.points.iter().map(|at| (at.size as f64, at.test_mse)).collect();
     points.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut series = errors("ridge's expected test error", &points);
+    let mut series = errors("measured from the rows in hand", &points);
     let finite = points.iter().copied().filter(|at| Scale::Log.holds(at.1));
     series.push(Series::new("", BLUE, Mark::Dots, finite));
-    let (rows, exponent) = (curve.usage.rows.len(), curve.local_exponent);
+    let (rows, exponent) = (curve.trend.rows, curve.trend.exponent);
+    let mut ahead =
+        if curve.forecasts.is_empty() { curve.outlook.to_vec() } else { curve.forecasts.clone() };
+    ahead.sort_by_key(|at| at.size);
+    let expected = ahead.iter().map(|at| (at.size as f64, at.test_mse));
+    let bands = ahead.iter().flat_map(|at| [at.lower, at.upper].map(|end| (at.size as f64, end)));
+    series.extend([
+        Series::new(
+            "forecast",
+            ORANGE,
+            Mark::Dashed,
+            [(rows as f64, curve.trend.error)].into_iter().chain(expected),
+        ),
+        Series::new("the forecast's band", ORANGE, Mark::Bars, bands),
+    ]);
     let subtitle = if exponent.is_finite() {
         let verb = if exponent < 0.0 { "raises" } else { "lowers" };
         format!("At all {rows} rows, 1% more data {verb} it by {}%", number(exponent.abs(), 2))
@@ -130,7 +146,7 @@ pub fn data_curve(target: &str, curve: &DataCurve) -> Result<String, Error> {
         format!("From all {rows} rows")
     };
     Chart {
-        title: format!("Test error of {}", shortened(target)),
+        title: format!("Test error of {}", shortened(&curve.table.target)),
         subtitle,
         x_label: "training rows n",
         panels: vec![Panel::new("mean squared error", Scale::Log, series)],

@@ -18,12 +18,9 @@ mod figures;
 mod report;
 mod series;
 mod text;
-mod verdicts;
 
 pub use figures::{data_curve, filters, learning_curve};
-pub use report::{fit_report, train_report};
-pub use text::number;
-pub use verdicts::{network_verdicts, verdicts};
+pub use report::{fit_report, fit_section, train_report};
 
 /// What can go wrong in drawing.
 #[derive(Debug, thiserror::Error)]

@@ -1,11 +1,11 @@
 //! Self-contained HTML pages.
 
-use eigenflow::{Fitted, Trained};
+use eigenflow::text::printable;
+use eigenflow::{Fitted, Summary, Trained};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::chart::Chart;
-use crate::text::{method, printable};
-use crate::{Error, diagnostics, network_verdicts, verdicts};
+use crate::{Error, diagnostics};
 
 /// One HTML page with a section for each target: the verdicts, the spectrum with the chosen
 /// filter, the ESC and the error along the path. It has no scripts and loads nothing.
@@ -13,9 +13,19 @@ use crate::{Error, diagnostics, network_verdicts, verdicts};
 /// # Errors
 /// [`Error::Drawing`].
 pub fn fit_report(title: &str, fits: &[Fitted]) -> Result<String, Error> {
-    let sections: Result<Vec<_>, _> =
-        fits.iter().map(|fit| section(fit, verdicts(fit), None, None)).collect();
+    let sections: Result<Vec<_>, _> = fits
+        .iter()
+        .map(|fit| section(fit, &Summary::without_coefficients(fit), None, None))
+        .collect();
     Ok(page(title, &sections?))
+}
+
+/// One section of [`fit_report`] without its page, as a notebook shows it.
+///
+/// # Errors
+/// [`Error::Drawing`].
+pub fn fit_section(fit: &Fitted) -> Result<String, Error> {
+    Ok(section(fit, &Summary::without_coefficients(fit), None, None)?.into_string())
 }
 
 /// The page of [`fit_report`] for a network, with its errors beside those of its kernel's flow.
@@ -29,7 +39,7 @@ pub fn train_report(title: &str, trained: &Trained) -> Result<String, Error> {
         title,
         &[section(
             &trained.fitted,
-            network_verdicts(trained),
+            &trained.summary(),
             Some(premise),
             diagnostics::network(trained),
         )?],
@@ -58,35 +68,27 @@ fn page(title: &str, sections: &[Markup]) -> String {
 
 fn section(
     fitted: &Fitted,
-    answers: [(&str, String); 3],
+    summary: &Summary,
     premise: Option<&str>,
     extra: Option<Chart>,
 ) -> Result<Markup, Error> {
-    let Fitted { analysis, usage, model } = fitted;
+    let analysis = &fitted.analysis;
     let charts = [
         extra,
         Some(diagnostics::spectrum(analysis)),
         diagnostics::covariance(analysis),
         diagnostics::path(fitted),
     ];
-    let omissions = [
-        ("Rows without a target", usage.without_target),
-        ("Rows dropped for a missing cell", usage.dropped),
-        ("Cells imputed", usage.imputed),
-        ("Constant features left out", usage.constant.len()),
-    ];
+    let details = [summary.table.entries(), summary.figures()].concat();
     Ok(html! {
         section {
-            h2 { (printable(model.target())) }
-            p.note {
-                (usage.rows.len()) " rows, " (method(analysis.fit.filter.family())) ", "
-                (analysis.solver) " solver."
-                @for (what, count) in omissions {
-                    @if count > 0 { " " (what) ": " (count) "." }
-                }
-            }
+            h2 { (printable(&summary.table.target)) }
+            p.note { (summary.headline()) }
             dl {
-                @for (heading, answer) in answers { dt { (heading) } dd { (answer) } }
+                @for (heading, answer) in summary.verdicts.entries() { dt { (heading) } dd { (answer) } }
+            }
+            dl.note {
+                @for (heading, text) in details { dt { (heading) } dd { (printable(&text)) } }
             }
             @if let Some(premise) = premise { p.note { (premise) } }
             @for chart in charts.iter().flatten() { figure { (PreEscaped(chart.svg()?)) } }

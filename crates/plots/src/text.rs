@@ -1,39 +1,7 @@
-//! Numbers, filters and names as people read them.
+//! Filters and names as a figure labels them.
 
+use eigenflow::text::{printable, setting};
 use eigenflow::{Family, Filter};
-
-/// The value to at most `digits` significant digits: plain from 0.0001 to below a million, and
-/// scientific beyond. Trailing zeros are dropped, and NaN is "undefined".
-///
-/// ```
-/// use eigenflow_plots::number;
-///
-/// assert_eq!(number(0.012345, 3), "0.0123");
-/// assert_eq!(number(2.5e-9, 3), "2.5e-9");
-/// assert_eq!(number(f64::INFINITY, 3), "∞");
-/// ```
-pub fn number(value: f64, digits: usize) -> String {
-    // Rounding next to the largest float can overflow.
-    let rounded = format!("{value:.*e}", digits.clamp(1, 17) - 1).parse().ok();
-    match rounded.filter(|rounded: &f64| rounded.is_finite()).unwrap_or(value) {
-        0.0 => "0".into(),
-        f64::INFINITY => "∞".into(),
-        f64::NEG_INFINITY => "-∞".into(),
-        value if value.is_nan() => "undefined".into(),
-        value if (1e-4..1e6).contains(&value.abs()) => format!("{value}"),
-        value => format!("{value:e}"),
-    }
-}
-
-/// A filter's own parameter, as "t = 12.3", "40 steps" or "λ = 0.01".
-pub(crate) fn setting(filter: Filter) -> String {
-    match (filter.family(), filter.value()) {
-        (Family::Flow, time) => format!("t = {}", number(time, 3)),
-        (Family::Ridge, lambda) => format!("λ = {}", number(lambda, 3)),
-        (Family::Descent { .. }, 1.0) => "1 step".into(),
-        (Family::Descent { .. }, steps) => format!("{} steps", number(steps, 6)),
-    }
-}
 
 pub(crate) fn method(family: Family) -> &'static str {
     match family {
@@ -55,15 +23,6 @@ pub(crate) fn parameter(family: Family) -> &'static str {
         Family::Descent { .. } => "descent steps",
         Family::Ridge => "penalty λ (smaller fits more)",
     }
-}
-
-pub(crate) fn validation(folds: usize, rows: usize) -> String {
-    if folds >= rows { "leave-one-out".into() } else { format!("{folds}-fold") }
-}
-
-/// A user's text without the characters that XML forbids even when escaped.
-pub(crate) fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}'), " ")
 }
 
 /// A name cut to fit a figure's heading, which cannot wrap, even in the widest letters.

@@ -3,13 +3,12 @@
 use eigenflow::nalgebra::DMatrix;
 use eigenflow::numerics::Nodes;
 use eigenflow::reml::Rule;
+use eigenflow::text::number;
 use eigenflow::{
     Column, Curve, Draws, Family, Filter, Fitted, Plan, Regression, SolverChoice, Spectrum, Stop,
-    Training,
+    Training, Verdicts,
 };
-use eigenflow_plots::{
-    data_curve, filters, fit_report, learning_curve, number, train_report, verdicts,
-};
+use eigenflow_plots::{data_curve, filters, fit_report, learning_curve, train_report};
 use roxmltree::Document;
 
 const ROWS: usize = 60;
@@ -127,9 +126,10 @@ fn user_text_stays_text() {
     assert_eq!(page.matches("&lt;script&gt;a &amp; &quot;b&quot; &lt;/svg&gt;").count(), 3);
     assert!(!page.contains("<script") && !page.contains("src=") && !page.contains("href="));
 
-    let curve = Regression::default().learning_curve((&x).into(), &y, None, None).unwrap();
-    let text = labels(&data_curve(&MARKUP.repeat(1000), &curve).unwrap());
-    assert_has(&text, &["Test error of <script>a & \"b\" </svg>", "…"]);
+    let mut curve = Regression::default().learning_curve((&x).into(), &y, None, None).unwrap();
+    curve.table.target = MARKUP.repeat(1000);
+    let text = labels(&data_curve(&curve).unwrap());
+    assert_has(&text, &["Test error of <script>a & \"b\" </svg>", "…", "forecast"]);
     assert!(text.len() < 500);
 }
 
@@ -156,7 +156,7 @@ fn a_fit_without_reml_or_cross_validation_says_so() {
     let plan =
         Plan { family: Family::Descent { rate: 1.5 }, stop: Stop::At(3.0), ..Default::default() };
     let fitted = fit(plan, 1.0, 1.0);
-    let [_, (_, stop), (_, error)] = verdicts(&fitted);
+    let Verdicts { stop, error, .. } = fitted.summary().verdicts;
     assert_eq!(stop, "Stopped at 3 steps, as asked. REML needs a smaller learning rate.");
     assert_has(&error, &["skipped"]);
     assert_has(&labels(&fit_report("fit", &[fitted]).unwrap()), &["gradient descent, 3 steps"]);
@@ -173,7 +173,7 @@ fn the_stop_names_its_rule_and_reason() {
     ] {
         fitted.analysis.rule = rule;
         fitted.analysis.cv.as_mut().unwrap().gain = Some((gain, 0.2));
-        assert_has(&verdicts(&fitted)[1].1, &expected);
+        assert_has(&fitted.summary().verdicts.stop, &expected);
     }
 }
 
@@ -187,7 +187,7 @@ fn a_p_value_survives_underflow() {
         (-1000.001, "(p = 1.0e-1000,"),
     ] {
         fitted.analysis.test.log10_p_value = logarithm;
-        assert_has(&verdicts(&fitted)[0].1, &[expected]);
+        assert_has(&fitted.summary().verdicts.signal, &[expected]);
     }
 }
 

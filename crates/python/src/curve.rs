@@ -1,14 +1,15 @@
 //! Learning curves, as one array for each quantity.
 
-use eigenflow::de::{RidgePoint, SamplePoint};
-use eigenflow::montecarlo::{Estimate, Estimator, Simulation};
-use eigenflow::{Curve, CurvePoint, Draws, Family, Spectrum};
+use eigenflow::de::{Forecast, RidgePoint, SamplePoint};
+use eigenflow::montecarlo::{Estimate, Simulation};
+use eigenflow::{Curve, CurvePoint, Draws, Family, Spectrum, TableSummary};
 use eigenflow_numerics::{Mode, PowerLaw, require_length};
 use pyo3::prelude::*;
 
 use crate::arrays::{Array, Block, Rows, columns};
-use crate::options::Options;
-use crate::records::UsageRecord;
+use crate::figure::Figure;
+use crate::options::{ESTIMATORS, Options};
+use crate::records::Record;
 use crate::{refusal, worker};
 
 fn spectrum(options: &Options<'_>) -> PyResult<Spectrum> {
@@ -39,10 +40,9 @@ fn spectrum(options: &Options<'_>) -> PyResult<Spectrum> {
 }
 
 fn draws(options: &Options<'_>) -> PyResult<Option<Draws>> {
-    let estimators = [("averaged", Estimator::Averaged), ("plain", Estimator::Plain)];
     let default = Simulation::default();
     let simulation = Simulation {
-        estimator: options.choice("estimator", &estimators)?.unwrap_or(default.estimator),
+        estimator: options.choice("estimator", &ESTIMATORS)?.unwrap_or(default.estimator),
         seed: options.seed()?.unwrap_or(default.seed),
         precision: options.number("precision")?,
         ..default
@@ -91,13 +91,17 @@ pub struct CurveRecord {
     simulated_modes: Option<usize>,
     exponent: Option<f64>,
     heuristic_exponent: Option<f64>,
+    logarithm: bool,
+    _figure: Figure,
 }
 
 #[pyfunction]
 pub fn learning_curve(py: Python<'_>, options: Options<'_>) -> PyResult<CurveRecord> {
     let curve = curve(&options)?;
-    let computed =
-        worker::run(py, |caller| Curve { progress: caller.progress.clone(), ..curve }.compute())?;
+    let computed = worker::run_showing(py, options.verbose()?, |caller| {
+        Curve { progress: caller.progress.clone(), ..curve.clone() }.compute()
+    })?;
+    let drawn = computed.clone();
     let points = || computed.points.iter();
     let each = |part: fn(&CurvePoint) -> f64| points().map(part).collect();
     let ridge = |part: fn(RidgePoint) -> f64| points().map(|point| point.ridge.map(part)).collect();
@@ -123,6 +127,8 @@ pub fn learning_curve(py: Python<'_>, options: Options<'_>) -> PyResult<CurveRec
         simulated_modes: computed.simulated_modes,
         exponent: computed.exponent,
         heuristic_exponent: computed.heuristic_exponent,
+        logarithm: computed.logarithm,
+        _figure: Figure::new(move || eigenflow_plots::learning_curve(&curve, &drawn)),
     })
 }
 
@@ -135,7 +141,11 @@ pub struct DataCurveRecord {
     df1: Array,
     df2: Array,
     local_exponent: f64,
-    usage: UsageRecord,
+    /// The size, the error and its band, at each size past the table's.
+    forecasts: Vec<(usize, f64, f64, f64)>,
+    verdict: String,
+    table: Record<TableSummary>,
+    _figure: Figure,
 }
 
 #[pyfunction]
@@ -151,11 +161,12 @@ pub fn data_learning_curve(
         return Err(refusal("the curve of a data set takes one target"));
     };
     let (sizes, lambda) = (options.counts("n")?, options.number("lambda_")?);
-    let computed = worker::run(py, |caller| {
+    let computed = worker::run_showing(py, options.verbose()?, |caller| {
         regression.solving.progress = caller.progress.clone();
         regression.learning_curve(inputs, target, sizes.as_deref(), lambda)
     })?;
     let each = |part: fn(&SamplePoint) -> f64| computed.points.iter().map(part).collect();
+    let ahead: &[Forecast] = if sizes.is_some() { &computed.forecasts } else { &computed.outlook };
     Ok(DataCurveRecord {
         n: computed.points.iter().map(|point| point.size).collect(),
         value: each(|point| point.lambda),
@@ -163,7 +174,10 @@ pub fn data_learning_curve(
         kappa: each(|point| point.kappa),
         df1: each(|point| point.df1),
         df2: each(|point| point.df2),
-        local_exponent: computed.local_exponent,
-        usage: computed.usage.into(),
+        local_exponent: computed.trend.exponent,
+        forecasts: ahead.iter().map(|at| (at.size, at.test_mse, at.lower, at.upper)).collect(),
+        verdict: computed.verdict(),
+        table: Record(computed.table.clone()),
+        _figure: Figure::new(move || eigenflow_plots::data_curve(&computed)),
     })
 }

@@ -5,6 +5,7 @@
 
 mod arrays;
 mod curve;
+mod figure;
 mod inference;
 mod operator;
 mod options;
@@ -25,6 +26,10 @@ fn refusal(cause: impl std::fmt::Display) -> PyErr {
 fn _eigenflow(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     rules::register(module)?;
+    module.add("DEFAULTS", options::Defaults::new())?;
+    module.add_class::<figure::Figure>()?;
+    module.add_function(wrap_pyfunction!(figure::filters, module)?)?;
+    module.add_function(wrap_pyfunction!(figure::kept, module)?)?;
     module.add_class::<regression::Models>()?;
     module.add_function(wrap_pyfunction!(regression::fit, module)?)?;
     module.add_function(wrap_pyfunction!(inference::reml, module)?)?;

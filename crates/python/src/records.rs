@@ -1,50 +1,21 @@
 //! The parts that several results share, as dictionaries under the names that Python shows.
 
-use eigenflow::Usage;
-use eigenflow::reml::{CrossValidation, Estimate, ScoreTest};
+use eigenflow::reml::CrossValidation;
 use pyo3::prelude::*;
+use serde::Serialize;
 
 use crate::arrays::Array;
 
-#[derive(IntoPyObject)]
-pub struct TestRecord {
-    p_value: f64,
-    log10_p_value: f64,
-    statistic: f64,
-    method: &'static str,
-}
+/// One of the library's summaries, which reaches Python with the fields that the command's JSON has.
+pub struct Record<T>(pub T);
 
-impl From<ScoreTest> for TestRecord {
-    fn from(test: ScoreTest) -> Self {
-        Self {
-            p_value: test.p_value(),
-            log10_p_value: test.log10_p_value,
-            statistic: test.statistic,
-            method: test.law.name(),
-        }
-    }
-}
+impl<'py, T: Serialize> IntoPyObject<'py> for Record<T> {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
 
-#[derive(IntoPyObject)]
-pub struct EstimateRecord {
-    status: &'static str,
-    value: f64,
-    time: f64,
-    std_error: Option<f64>,
-    noise_variance: f64,
-    signal_variance: Option<f64>,
-}
-
-impl From<Estimate> for EstimateRecord {
-    fn from(estimate: Estimate) -> Self {
-        Self {
-            status: estimate.status.name(),
-            value: estimate.filter.value(),
-            time: estimate.filter.time(),
-            std_error: estimate.std_error,
-            noise_variance: estimate.noise_variance,
-            signal_variance: estimate.signal_variance,
-        }
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        Ok(pythonize::pythonize(py, &self.0)?)
     }
 }
 
@@ -68,19 +39,5 @@ impl From<&CrossValidation> for PathRecord {
             best_mse: cv.best_mse,
             cut_short: cv.path.cut_short,
         }
-    }
-}
-
-#[derive(IntoPyObject)]
-pub struct UsageRecord {
-    rows: usize,
-    without_target: usize,
-    dropped: usize,
-    constant: Vec<String>,
-}
-
-impl From<Usage> for UsageRecord {
-    fn from(Usage { rows, without_target, dropped, constant, .. }: Usage) -> Self {
-        Self { rows: rows.len(), without_target, dropped, constant }
     }
 }

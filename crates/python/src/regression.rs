@@ -1,13 +1,19 @@
 //! Fitting and predicting, for the scikit-learn estimator.
 
-use eigenflow::{Column, Fitted, Inputs, KernelChoice, Model};
+use std::sync::Arc;
+
+use eigenflow::{Coefficients, Column, Fitted, Inputs, Model, Summary};
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
-use crate::arrays::{Array, Block, Rows, columns};
+use crate::arrays::{Array, Block, Rows, columns, vector};
 use crate::options::Options;
-use crate::records::{EstimateRecord, PathRecord, TestRecord, UsageRecord};
+use crate::records::{PathRecord, Record};
 use crate::{refusal, worker};
+
+/// A notebook shows the figures of this many targets.
+const SHOWN: usize = 3;
 
 /// The rows of `inputs`, and their columns together with the `targets`.
 fn shape(inputs: &Inputs<'_>, targets: usize) -> (usize, usize) {
@@ -17,76 +23,89 @@ fn shape(inputs: &Inputs<'_>, targets: usize) -> (usize, usize) {
 
 /// One fitted model for each target.
 #[pyclass(frozen, module = "eigenflow._eigenflow")]
-pub struct Models(Vec<Model>);
+pub struct Models {
+    models: Vec<Model>,
+    /// What the figures are drawn from. A pickle does without it.
+    shown: Vec<Fitted>,
+}
 
-/// The predictions of one target, and for each column its counts of missing and of unseen cells.
+/// The predictions of one target, or its probabilities for one class after another, and for each
+/// column its counts of missing and of unseen cells.
 type Predicted = (Array, Vec<(String, usize, usize)>);
 
 #[pymethods]
 impl Models {
     #[new]
     fn from_bytes(contents: &[u8]) -> PyResult<Self> {
-        eigenflow::from_bytes(contents).map(Self).map_err(refusal)
+        Ok(Self { models: eigenflow::from_bytes(contents).map_err(refusal)?, shown: Vec::new() })
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Vec<u8>,))> {
-        let contents = eigenflow::to_bytes(&self.0.iter().collect::<Vec<_>>()).map_err(refusal)?;
+        let contents =
+            eigenflow::to_bytes(&self.models.iter().collect::<Vec<_>>()).map_err(refusal)?;
         Ok((py.get_type::<Self>(), (contents,)))
     }
 
     fn predict(&self, py: Python<'_>, rows: Rows<'_>) -> PyResult<Vec<Predicted>> {
         let inputs = rows.inputs()?;
-        worker::run_on_table(py, shape(&inputs, self.0.len()), |progress| {
+        worker::run_on_table(py, shape(&inputs, self.models.len()), false, |progress| {
             let predict = |model: &Model| {
                 let predictions = model.predict_watched(&inputs, progress)?;
-                let notes = predictions.substitutions.into_iter();
+                let values = match &predictions.probabilities {
+                    Some(probabilities) => probabilities.as_slice(),
+                    None => predictions.values.as_slice(),
+                };
+                let notes = predictions.substitutions.iter();
                 Ok((
-                    predictions.values.as_slice().into(),
-                    notes.map(|note| (note.column, note.missing, note.unseen)).collect(),
+                    values.into(),
+                    notes.map(|note| (note.column.clone(), note.missing, note.unseen)).collect(),
                 ))
             };
-            self.0.iter().map(predict).collect()
+            self.models.iter().map(predict).collect()
         })
     }
 
-    fn half_widths(&self, level: f64) -> PyResult<Array> {
-        self.0.iter().map(|model| model.interval(level).map_err(refusal)).collect()
+    fn half_widths(
+        &self,
+        predictions: Vec<PyReadonlyArray1<'_, f64>>,
+        level: f64,
+    ) -> PyResult<Vec<Array>> {
+        let widths = |(model, predictions): (&Model, _)| {
+            Ok(model.half_widths(&vector(predictions)?, level).map_err(refusal)?.as_slice().into())
+        };
+        self.models.iter().zip(&predictions).map(widths).collect()
+    }
+
+    /// The report's section for each of the first few targets.
+    fn html(&self) -> PyResult<String> {
+        self.shown.iter().map(|fit| eigenflow_plots::fit_section(fit).map_err(refusal)).collect()
     }
 }
 
 #[derive(IntoPyObject)]
 pub struct FitRecord {
-    solver: &'static str,
-    test: TestRecord,
-    estimate: Option<EstimateRecord>,
+    summary: Record<Summary>,
     path: Option<PathRecord>,
-    rule: &'static str,
-    stop: f64,
-    df: f64,
-    cv_mse: Option<f64>,
-    intercept: f64,
-    /// Whether the coefficients include the features'.
-    linear: bool,
-    coefficients: Vec<(String, f64)>,
-    usage: UsageRecord,
+    /// The column and the name of each linear term, unless they are those of the target before.
+    terms: Option<Vec<(String, String)>>,
+    /// Their coefficients, for one class after another.
+    coefficients: Array,
+    intercepts: Vec<f64>,
 }
 
-fn split(Fitted { model, analysis, usage }: Fitted, kernel: KernelChoice) -> (Model, FitRecord) {
-    let record = FitRecord {
-        solver: analysis.solver,
-        test: analysis.test.into(),
-        estimate: analysis.reml.map(Into::into),
-        path: analysis.cv.as_ref().map(Into::into),
-        rule: analysis.rule.name(),
-        stop: analysis.fit.filter.value(),
-        df: analysis.df,
-        cv_mse: analysis.cv.as_ref().map(|cv| cv.mse()),
-        intercept: model.intercept(),
-        linear: kernel == KernelChoice::Linear && !model.needs_gram(),
-        coefficients: model.coefficients(),
-        usage: usage.into(),
+fn record(fit: &Fitted, before: Option<&Fitted>) -> FitRecord {
+    let Coefficients { terms, values, intercepts } = fit.model.linear_part();
+    let is_alike = |before: &Fitted| {
+        Arc::ptr_eq(&before.usage.columns, &fit.usage.columns)
+            && before.model.kernel() == fit.model.kernel()
     };
-    (model, record)
+    FitRecord {
+        summary: Record(Summary::without_coefficients(fit)),
+        path: fit.analysis.cv.as_ref().map(Into::into),
+        terms: (!before.is_some_and(is_alike)).then_some(terms),
+        coefficients: values.as_slice().into(),
+        intercepts,
+    }
 }
 
 #[pyfunction]
@@ -98,10 +117,11 @@ pub fn fit(
 ) -> PyResult<(Models, Vec<FitRecord>)> {
     let (mut regression, inputs, targets) =
         (options.regression()?, rows.inputs()?, columns(&targets)?);
-    worker::run_on_table(py, shape(&inputs, targets.len()), |progress| {
+    worker::run_on_table(py, shape(&inputs, targets.len()), options.verbose()?, |progress| {
         regression.solving.progress = progress.clone();
-        let fits = regression.fit_each(inputs, &targets)?.into_iter();
-        let (models, records) = fits.map(|fitted| split(fitted, regression.kernel)).unzip();
-        Ok((Models(models), records))
+        let fits = regression.fit_each(inputs, &targets)?;
+        let records = (0..fits.len()).map(|at| record(&fits[at], fits[..at].last())).collect();
+        let shown = fits.iter().take(SHOWN).cloned().collect();
+        Ok((Models { models: fits.into_iter().map(|fit| fit.model).collect(), shown }, records))
     })
 }

@@ -6,9 +6,10 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use eigenflow::numerics::Step;
 use eigenflow::{Error, Progress, numerics};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
@@ -20,7 +21,7 @@ use crate::refusal;
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// A pool for a forked child, which rayon's global pool would leave waiting for threads that only
-/// the parent has. Elsewhere the job stays outside any pool, where its products use every core.
+/// the parent has.
 fn pool_after_fork() -> PyResult<Option<ThreadPool>> {
     static FIRST_PROCESS: OnceLock<u32> = OnceLock::new();
     let forked = *FIRST_PROCESS.get_or_init(std::process::id) != std::process::id();
@@ -49,13 +50,33 @@ impl Caller {
     }
 }
 
-/// Runs errands and signal handlers until the job hangs up or one of them raises.
-fn serve(errands: Receiver<Errand>) -> PyResult<()> {
+/// Writes to Python's own standard error, which a notebook shows.
+fn say(py: Python<'_>, text: &str) -> PyResult<()> {
+    let stream = py.import("sys")?.getattr("stderr")?;
+    stream.call_method1("write", (text,))?;
+    stream.call_method0("flush").map(drop)
+}
+
+/// Runs errands and signal handlers until the job hangs up or one of them raises. If there is a
+/// `latest` step, it is shown.
+fn serve(errands: Receiver<Errand>, latest: &Mutex<Option<Step>>) -> PyResult<()> {
+    let mut shown = String::new();
     loop {
         match errands.recv_timeout(SIGNAL_INTERVAL) {
             Ok(errand) => Python::attach(|py| py.check_signals().and_then(|()| errand(py)))?,
             Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())?,
-            Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            Err(RecvTimeoutError::Disconnected) if shown.is_empty() => return Ok(()),
+            Err(RecvTimeoutError::Disconnected) => return Python::attach(|py| say(py, "\n")),
+        }
+        let line = match latest.lock().ok().and_then(|step| *step) {
+            Some(Step { stage, done, total: Some(total) }) => format!("{stage}: {done} of {total}"),
+            Some(Step { stage, done: 0, total: None }) => stage.into(),
+            Some(Step { stage, done, total: None }) => format!("{stage}: {done}"),
+            None => continue,
+        };
+        if line != shown {
+            Python::attach(|py| say(py, &format!("\r{line:<50}")))?;
+            shown = line;
         }
     }
 }
@@ -65,10 +86,11 @@ fn serve(errands: Receiver<Errand>) -> PyResult<()> {
 pub fn run_on_table<T: Send>(
     py: Python<'_>,
     (rows, columns): (usize, usize),
+    verbose: bool,
     job: impl FnOnce(&Progress) -> Result<T, Error> + Send,
 ) -> PyResult<T> {
     if rows > 256 || columns > 1000 {
-        return run(py, |caller| job(&caller.progress));
+        return run_showing(py, verbose, |caller| job(&caller.progress));
     }
     let pool = pool_after_fork()?;
     py.detach(|| within(&pool, || job(&Progress::default()))).map_err(refusal)
@@ -86,11 +108,25 @@ pub fn run<T: Send>(
     py: Python<'_>,
     job: impl FnOnce(&Caller) -> Result<T, Error> + Send,
 ) -> PyResult<T> {
-    let raised = Arc::new(AtomicBool::new(false));
-    let watched = raised.clone();
-    let progress = Progress::new(move |_| match watched.load(Ordering::Relaxed) {
-        true => ControlFlow::Break(()),
-        false => ControlFlow::Continue(()),
+    run_showing(py, false, job)
+}
+
+/// [`run`], which if `verbose` shows how far the job is.
+pub fn run_showing<T: Send>(
+    py: Python<'_>,
+    verbose: bool,
+    job: impl FnOnce(&Caller) -> Result<T, Error> + Send,
+) -> PyResult<T> {
+    let (raised, latest) = (Arc::new(AtomicBool::new(false)), Arc::new(Mutex::new(None)));
+    let (watched, reported) = (raised.clone(), latest.clone());
+    let progress = Progress::new(move |step| {
+        if verbose && let Ok(mut reported) = reported.lock() {
+            *reported = Some(step);
+        }
+        match watched.load(Ordering::Relaxed) {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
     });
     let pool = pool_after_fork()?;
     let mut result = Err(numerics::Error::Cancelled.into());
@@ -99,7 +135,7 @@ pub fn run<T: Send>(
         let work = || result = job(&Caller { errands, progress });
         std::thread::scope(|scope| {
             scope.spawn(|| within(&pool, work));
-            serve(inbox).inspect_err(|_| raised.store(true, Ordering::Relaxed))
+            serve(inbox, &latest).inspect_err(|_| raised.store(true, Ordering::Relaxed))
         })
     })?;
     result.map_err(refusal)

@@ -1,21 +1,17 @@
 //! The three questions at once: is there anything to learn, when to stop, and what error to expect.
 
-use std::sync::Arc;
+use eigenflow_filters::{Family, Filter, Fit, Response};
+use eigenflow_numerics::dense::row_products;
+use eigenflow_numerics::{Groups, Nodes};
+use nalgebra::{DMatrix, DVector};
 
-use eigenflow_filters::{Decomposition, Eigenbasis, Family, Filter, Fit, Response};
-use eigenflow_numerics::Nodes;
-use nalgebra::DVector;
-use rayon::prelude::*;
-
-use crate::{
-    Error, Estimate, Evidence, Path, ScoreTest, Solver, Status, Tails, leave_one_out, score_test,
-};
+use crate::{Error, Estimate, Evidence, Path, ScoreTest, Solver, Status, Tails, score_test};
 
 /// How to choose the stopping point.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Stop {
     /// REML's choice, unless the cross-validated minimum beats it by more than one standard error
-    /// of the paired differences in squared error.
+    /// of the paired differences in squared error, taken over groups.
     #[default]
     Auto,
     /// REML's choice. On nearly noiseless data it stops too early.
@@ -70,10 +66,10 @@ impl Plan {
     }
 }
 
-/// Cross-validation along the path.
+/// Cross-validation along the path. Errors are means over rows, and sums over joint responses.
 #[derive(Clone, Debug)]
 pub struct CrossValidation {
-    /// The number of folds. It equals the number of rows for leave-one-out.
+    /// The number of folds. The dense solver has one for each row, or each group.
     pub folds: usize,
     /// The error along the path.
     pub path: Path,
@@ -83,19 +79,34 @@ pub struct CrossValidation {
     pub best_mse: f64,
     /// By how much that undercuts the error at REML's choice, with the standard error of this gain.
     pub gain: Option<(f64, f64)>,
-    /// The left-out residuals at the stopping point that was taken.
+    /// Whether the stopping rule took the filter of lowest error.
+    pub is_taken: bool,
+    /// The [rows that were scored](Solver::scored_rows).
+    pub rows: Vec<usize>,
+    /// Their left-out residuals at the stopping point that was taken, one response after another.
     pub residuals: DVector<f64>,
+    /// The standard error of [`Self::mse`], taken over groups.
+    pub std_error: f64,
 }
 
 impl CrossValidation {
     /// The mean squared error at the stopping point that was taken.
     pub fn mse(&self) -> f64 {
-        mean_square(&self.residuals)
+        self.residuals.norm_squared() / self.rows.len() as f64
     }
 }
 
-fn mean_square(residuals: &DVector<f64>) -> f64 {
-    residuals.norm_squared() / residuals.len() as f64
+/// The squared error of each of the `rows`, summed over the responses.
+fn squared_errors(residuals: &DVector<f64>, rows: usize) -> DVector<f64> {
+    let residuals = DMatrix::from_column_slice(rows, residuals.len() / rows, residuals.as_slice());
+    row_products(&residuals, &residuals)
+}
+
+/// The mean of `values`, and its standard error if only their `groups` are independent.
+fn mean_with_error(values: DVector<f64>, groups: &Groups) -> (f64, f64) {
+    let (mean, rows, count) = (values.mean(), values.len(), groups.count() as f64);
+    let deviations = groups.sums(DMatrix::from_vec(rows, 1, values.add_scalar(-mean).data.into()));
+    (mean, deviations.norm() * (count / (count - 1.0).max(1.0)).sqrt() / rows as f64)
 }
 
 /// The result of [`analyze`].
@@ -113,6 +124,8 @@ pub struct Analysis {
     pub rule: Rule,
     /// The fit there.
     pub fit: Fit,
+    /// Where several responses were stopped together, the fits of those after the first.
+    pub further_fits: Vec<Fit>,
     /// Its degrees of freedom, without the unpenalized columns.
     pub df: f64,
     /// The eigenvalues of H with their multiplicities, estimated if the solver is Lanczos.
@@ -121,50 +134,34 @@ pub struct Analysis {
     pub evidence: Evidence,
 }
 
+impl Analysis {
+    /// The fit of each response.
+    pub fn fits(&self) -> impl Iterator<Item = &Fit> {
+        [&self.fit].into_iter().chain(&self.further_fits)
+    }
+}
+
 /// Tests for signal, chooses the stopping point and fits.
 ///
 /// # Errors
 /// [`Error::ConstantResponse`], [`Error::EmptyKernel`], [`Error::Unidentifiable`] unless the
 /// stopping point is given, a bad stopping point or rate, and those of the solver.
 pub fn analyze(solver: &mut dyn Solver, plan: &Plan) -> Result<Analysis, Error> {
-    analyze_along(solver, plan, None)
+    analyze_along(solver, plan, None, None)
 }
 
-/// [`analyze`] for each of several `responses` in one `basis`. They run in parallel, and share the half of
-/// leave-one-out that does not depend on the response.
-pub fn analyze_each(
-    basis: &Arc<Eigenbasis>,
-    responses: &[Response],
-    plan: &Plan,
-) -> Vec<Result<Analysis, Error>> {
-    let in_basis = |response: &Response| Decomposition::in_basis(basis.clone(), response.clone());
-    let problems: Vec<_> = responses.par_iter().map(in_basis).collect();
-    let usable: Vec<&Decomposition> = problems.iter().flatten().collect();
-    let wanted = plan.cross_validates() && !usable.is_empty() && !basis.values().is_empty();
-    let mut paths =
-        if wanted { leave_one_out::paths(&usable, plan.family) } else { Vec::new() }.into_iter();
-    let with_paths: Vec<_> = problems
-        .into_iter()
-        .map(|problem| problem.map(|problem| (problem, paths.next())))
-        .collect();
-    with_paths
-        .into_par_iter()
-        .map(|prepared| {
-            let (mut problem, path) = prepared?;
-            analyze_along(&mut problem, plan, path)
-        })
-        .collect()
-}
-
-/// [`analyze`], given the cross-validated `path` if that is known already.
-fn analyze_along(
+/// [`analyze`], given the cross-validated `path` and the `test` where they are known already.
+pub(crate) fn analyze_along(
     solver: &mut dyn Solver,
     plan: &Plan,
     path: Option<Path>,
+    test: Option<ScoreTest>,
 ) -> Result<Analysis, Error> {
     let family = plan.family;
     let fixed = if let Stop::At(value) = plan.stop { Some(family.filter(value)?) } else { None };
-    if solver.span().residual(&solver.response().residual()).norm() == 0.0 {
+    let is_constant =
+        |response: &Response| solver.span().residual(&response.residual()).norm() == 0.0;
+    if solver.responses().into_iter().all(is_constant) {
         return Err(Error::ConstantResponse);
     }
     if solver.is_empty()? {
@@ -188,35 +185,67 @@ fn analyze_along(
 
     let mut cv = None;
     if plan.cross_validates() {
-        let path = path.map_or_else(|| solver.left_out_path(family, filter.time()), Ok)?;
-        let best = family.at_time(path.best_time())?;
-        let (at_best, mut residuals) =
-            (solver.left_out_residuals(best)?, solver.left_out_residuals(filter)?);
-        let gain = (rule == Rule::Reml).then(|| {
-            let gains = residuals.zip_map(&at_best, |reml, best| reml * reml - best * best);
-            (gains.mean(), (gains.variance() / (gains.len() as f64 - 1.0)).sqrt())
-        });
-        let best_mse = mean_square(&at_best);
-        if plan.stop == Stop::Cv
-            || plan.stop == Stop::Auto && gain.is_some_and(|(gain, error)| gain > error)
-        {
-            (rule, filter, residuals) = (Rule::Cv, best, at_best);
+        let checked = cross_validate(solver, filter, plan.stop, path)?;
+        if checked.is_taken {
+            (rule, filter) = (Rule::Cv, checked.best);
         }
-        cv = Some(CrossValidation { folds: solver.folds(), path, best, best_mse, gain, residuals });
+        cv = Some(checked);
     }
 
-    let fit = solver.fit(filter)?;
+    let mut fits = solver.fits(filter)?;
     let spectrum = solver.spectrum(filter)?;
-    let test = score_test(solver, plan.tails, plan.centre_test)?;
+    let test = match test {
+        Some(test) => test,
+        None => score_test(solver, plan.tails, plan.centre_test)?,
+    };
     Ok(Analysis {
         solver: solver.name(),
         test,
         reml,
         cv,
         rule,
-        fit,
+        fit: fits.remove(0),
+        further_fits: fits,
         df: filter.df(&spectrum),
         spectrum,
         evidence,
     })
+}
+
+/// Cross-validates along the path of a `proposed` filter, and lets the rule `stop` choose between
+/// that filter and the best. The `path` is computed unless it is given.
+///
+/// # Errors
+/// [`Error::NothingLeftOut`], and those of the solver.
+pub fn cross_validate(
+    solver: &mut dyn Solver,
+    proposed: Filter,
+    stop: Stop,
+    path: Option<Path>,
+) -> Result<CrossValidation, Error> {
+    let rows = solver.scored_rows()?;
+    if rows.is_empty() {
+        return Err(Error::NothingLeftOut);
+    }
+    let groups = solver.responses()[0].groups().select(&rows);
+    let path = match path {
+        Some(path) => path,
+        None => solver.left_out_path(proposed.family(), proposed.time())?,
+    };
+    let best = proposed.family().at_time(path.best_time())?;
+    let (at_best, at_proposed) =
+        (solver.left_out_residuals(best)?, solver.left_out_residuals(proposed)?);
+    let lowest = squared_errors(&at_best, rows.len());
+    let (gain, error) =
+        mean_with_error(squared_errors(&at_proposed, rows.len()) - &lowest, &groups);
+    let (is_taken, gain) = match stop {
+        Stop::Auto => (gain > error, Some((gain, error))),
+        Stop::Cv => (true, Some((gain, error))),
+        Stop::Reml => (false, Some((gain, error))),
+        Stop::At(_) => (false, None),
+    };
+    let residuals = if is_taken { at_best } else { at_proposed };
+    let (_, std_error) = mean_with_error(squared_errors(&residuals, rows.len()), &groups);
+    let (folds, best_mse) = (solver.folds(), lowest.mean());
+    Ok(CrossValidation { folds, path, best, best_mse, gain, is_taken, rows, residuals, std_error })
 }

@@ -22,21 +22,24 @@
 //! ```
 
 mod analysis;
+mod dense;
 mod lanczos;
-mod leave_one_out;
+mod left_out;
 mod likelihood;
 mod path;
 mod score;
+mod sign_flips;
 mod solver;
 mod tail;
 
-pub use analysis::{Analysis, CrossValidation, Plan, Rule, Stop, analyze, analyze_each};
+pub use analysis::{Analysis, CrossValidation, Plan, Rule, Stop, analyze, cross_validate};
+pub use dense::analyze_each;
 pub use lanczos::{Lanczos, LanczosOptions};
 pub use likelihood::{Estimate, Evidence, Status};
 pub use path::Path;
 pub use score::{Law, ScoreTest, Tails, score_test};
 pub use solver::Solver;
-pub use tail::log_tail;
+pub use tail::{log_tail, log_tail_of_sum};
 
 /// What can go wrong in inference.
 #[derive(Debug, thiserror::Error)]
@@ -63,6 +66,11 @@ pub enum Error {
         "the stopping point is unidentifiable: all eigenvalues of the kernel are equal, so signal cannot be told from noise"
     )]
     Unidentifiable,
+    /// No row can be predicted from the rows outside its group.
+    #[error(
+        "no row can be cross-validated: there is only one group, or each group has a covariate of its own"
+    )]
+    NothingLeftOut,
     /// The Lanczos solver was asked for the REML of ridge or descent.
     #[error("REML for ridge and descent needs every eigenvalue, which only the dense solver has")]
     NeedsDenseSolver,

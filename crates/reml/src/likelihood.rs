@@ -1,5 +1,7 @@
 //! The restricted likelihood of a filter, over spectral nodes and weights.
 
+use std::f64::consts::TAU;
+
 use eigenflow_filters::{Decomposition, Family, Filter};
 use eigenflow_numerics::search::{bracketed_root, grid, increasing_root};
 use eigenflow_numerics::{Nodes, require_finite, round_off};
@@ -45,7 +47,9 @@ pub struct Estimate {
     /// The asymptotic standard error of the filter's value, at an interior maximum. On a peaked
     /// spectrum ±1.96 of it covers too little to be an interval.
     pub std_error: Option<f64>,
-    /// σ̂² = Σ c² (1 − φ(h))/m.
+    /// The [restricted log-likelihood](Evidence::log_likelihood) there.
+    pub log_likelihood: f64,
+    /// σ̂² = Σ c² (1 − φ(h))/m. Only ridge's is the residual variance of the classical mixed model.
     pub noise_variance: f64,
     /// For ridge, the variance σ²/(nλ) that multiplies K in the mixed model.
     pub signal_variance: Option<f64>,
@@ -139,7 +143,7 @@ impl Evidence {
                     [family.filter((time / rate).floor())?, family.filter((time / rate).ceil())?];
                 if self.criterion(more) < self.criterion(fewer) { more } else { fewer }
             }
-            _ => family.at_time(time)?,
+            Family::Flow | Family::Descent { .. } | Family::Ridge => family.at_time(time)?,
         };
         let status = match time {
             0.0 => Status::NoSignal,
@@ -149,13 +153,33 @@ impl Evidence {
         Ok(self.describe(status, filter))
     }
 
+    /// The log-likelihood of the m orthonormal contrasts of the response under the random-effects
+    /// model of `filter`, at the best σ²: −(Q + m + m ln(2π/m))/2.
+    ///
+    /// It is infinite at the end of a path that fits the response exactly.
+    pub fn log_likelihood(&self, filter: Filter) -> f64 {
+        let directions = self.spectrum.total();
+        -0.5 * (self.criterion(filter) + directions * (1.0 + (TAU / directions).ln()))
+    }
+
     fn criterion(&self, filter: Filter) -> f64 {
         let log_determinant = match filter.family() {
             Family::Ridge if filter.value() == 0.0 => return self.ridgeless_criterion(),
             Family::Ridge => self.spectrum.sum(|h| (h / filter.value()).ln_1p()),
-            _ => filter.time() * self.spectrum.sum(removal_rate(filter)),
+            Family::Flow | Family::Descent { .. } => return self.exponential_criterion(filter),
         };
         self.spectrum.total() * self.losses.sum(|h| filter.removed(h)).ln() + log_determinant
+    }
+
+    /// Q for flow or descent. Measured from the weakest direction, its terms cannot all underflow.
+    fn exponential_criterion(&self, filter: Filter) -> f64 {
+        let (rate, time) = (removal_rate(filter), filter.time());
+        let (directions, weakest) = (self.spectrum.total(), rate(self.losses.smallest()));
+        let growth = self.spectrum.sum(&rate) - directions * weakest;
+        if time.is_infinite() {
+            return f64::INFINITY.copysign(growth);
+        }
+        directions * self.losses.sum(|h| (-time * (rate(h) - weakest)).exp()).ln() + time * growth
     }
 
     /// The limit of ridge's criterion as λ → 0.
@@ -229,6 +253,7 @@ impl Evidence {
             status,
             filter,
             std_error: (status == Status::Interior).then_some(time_error * value_per_time),
+            log_likelihood: self.log_likelihood(filter),
             noise_variance: self.losses.sum(|h| filter.removed(h)) / directions,
             signal_variance,
         }

@@ -29,6 +29,16 @@ impl Path {
         grid((0.01 / largest).ln(), latest.ln(), SPACING).into_iter().map(f64::exp).collect()
     }
 
+    /// The sum of some `paths` along the same times.
+    pub(crate) fn summed(mut paths: Vec<Self>) -> Self {
+        let mut total = paths.remove(0);
+        for path in paths {
+            total.untrained += path.untrained;
+            total.errors.iter_mut().zip(path.errors).for_each(|(sum, error)| *sum += error);
+        }
+        total
+    }
+
     /// The error at any time, interpolated. Past the last time it stays as it is there.
     pub fn error_at(&self, time: f64) -> f64 {
         let (first, last) = (self.times[0], self.times[self.times.len() - 1]);
@@ -45,6 +55,12 @@ impl Path {
             .map(|(weight, error)| weight * error)
             .sum();
         error.max(0.0)
+    }
+
+    /// The first of the times at which the error is within this `factor` of its lowest.
+    pub fn first_time_within(&self, factor: f64) -> f64 {
+        let level = factor * self.errors[lowest(&self.errors)];
+        self.times[self.errors.iter().take_while(|&&error| error > level).count()]
     }
 
     /// The time of the lowest error, which is 0 if training never helps.

@@ -2,23 +2,27 @@
 
 use std::f64::consts::LN_10;
 
-use eigenflow_numerics::{Operator, Span};
+use eigenflow_filters::Response;
+use eigenflow_numerics::dense::{on_one_thread, side_by_side};
+use eigenflow_numerics::{Nodes, Operator, Span};
 use nalgebra::{DMatrix, DVector};
-use statrs::distribution::{ContinuousCDF, Normal};
+use rayon::prelude::*;
 
 use crate::likelihood::is_flat;
-use crate::{Error, Solver, log_tail};
+use crate::sign_flips::{Tested, standardized_statistics};
+use crate::{Error, Solver, log_tail, log_tail_of_sum};
 
-/// Heavy tails matter once they add this share to the statistic's variance.
-const HEAVY: f64 = 0.02;
+/// Above this Gaussian p-value, a larger one would change no verdict.
+const WORTH_CHECKING: f64 = 0.1;
 
 /// What the test may assume of the noise.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tails {
-    /// Test normal scores where the residuals' tails would break the Gaussian law.
+    /// Only that rows, or groups, are independent with mean zero. The p-value is the larger of the
+    /// two [laws](Law)', since each covers the other's failure under skewed noise.
     #[default]
     Checked,
-    /// Always use the Gaussian law.
+    /// That it is Gaussian, independent and of one variance.
     Gaussian,
 }
 
@@ -27,8 +31,9 @@ pub enum Tails {
 pub enum Law {
     /// The exact law under Gaussian noise.
     Gaussian,
-    /// The same law for the normal scores of the residuals' ranks, with their variance corrected.
-    NormalScores,
+    /// The law with the variance that the statistic has when the signs of rows, or of whole groups,
+    /// are flipped at random.
+    SignFlips,
 }
 
 impl Law {
@@ -36,7 +41,7 @@ impl Law {
     pub fn name(self) -> &'static str {
         match self {
             Self::Gaussian => "gaussian",
-            Self::NormalScores => "normal-scores",
+            Self::SignFlips => "sign-flips",
         }
     }
 }
@@ -44,18 +49,24 @@ impl Law {
 /// The result of [`score_test`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ScoreTest {
-    /// T = rᵀHr/rᵀr, of the residuals or of their normal scores.
+    /// T = rᵀHr/rᵀr. For joint responses it is the mean over an orthonormal basis of them.
     pub statistic: f64,
     /// log₁₀ of the p-value, which stays finite where the p-value underflows.
     pub log10_p_value: f64,
-    /// The method.
+    /// The law that gave it.
     pub law: Law,
+    /// log₁₀ of the p-value under Gaussian noise, whichever law is reported.
+    pub gaussian_log10_p_value: f64,
 }
 
 impl ScoreTest {
     /// The probability, if there is nothing to learn, of a statistic this large.
     pub fn p_value(&self) -> f64 {
         10.0_f64.powf(self.log10_p_value)
+    }
+
+    fn gaussian(statistic: f64, log10_p_value: f64) -> Self {
+        Self { statistic, log10_p_value, law: Law::Gaussian, gaussian_log10_p_value: log10_p_value }
     }
 }
 
@@ -65,79 +76,101 @@ impl ScoreTest {
 /// An offset joins the unpenalized columns for this test, so that merely rescaling it is not
 /// signal. With `centre`, so does an intercept.
 ///
-/// Heavy tails add the share g = excess kurtosis · Σ (H_ii − mean)²/(n² V) to the statistic's null
-/// variance V. Above 2%, or with heavy tails and an operator whose diagonal is unknown,
-/// [`Tails::Checked`] turns to normal scores.
-///
 /// # Errors
 /// Those of the solver.
 pub fn score_test(solver: &mut dyn Solver, tails: Tails, centre: bool) -> Result<ScoreTest, Error> {
-    let mut span = solver.span().clone();
-    let ones = centre.then(|| DVector::repeat(span.rows(), 1.0));
-    for column in ones.iter().chain(solver.response().offset()) {
-        span = span.with(column);
-    }
-    let residual = span.residual(&solver.response().residual());
-    let spectrum = solver.null_spectrum(&span)?;
-    if is_flat(&spectrum) || residual.norm() == 0.0 {
-        return Ok(ScoreTest { statistic: 0.0, log10_p_value: 0.0, law: Law::Gaussian });
-    }
-
-    let (kernel, directions, rows) = (solver.kernel(), spectrum.total(), span.rows() as f64);
-    let null_variance = 2.0 * spectrum.spread() / (directions * (directions + 2.0));
-    let kurtosis = excess_kurtosis(&residual);
-    let unevenness = if tails == Tails::Checked && kurtosis > 0.0 {
-        diagonal_spread(kernel, &span)?
-    } else {
-        Some(0.0)
-    };
-    let inflation =
-        |kurtosis: f64| kurtosis * unevenness.unwrap_or(0.0) / (rows * rows * null_variance);
-    // Without the diagonal, go by the tails alone. Gaussian kurtosis scatters by √(24/n).
-    let heavy = inflation(kurtosis) > HEAVY
-        || unevenness.is_none() && kurtosis > 3.0 * (24.0 / rows).sqrt();
-
-    let (tested, law) = if heavy {
-        (span.residual(&normal_scores(&residual)), Law::NormalScores)
-    } else {
-        (residual, Law::Gaussian)
-    };
-    let tested = DMatrix::from_column_slice(tested.len(), 1, tested.normalize().as_slice());
-    let statistic = tested.dot(&kernel.apply_scaled(&tested)?);
-    let stretch = if heavy {
-        (1.0 + inflation(excess_kurtosis(&tested.column(0).into()))).sqrt()
-    } else {
-        1.0
-    };
-    let corrected = statistic + (statistic - spectrum.mean()) * (stretch.recip() - 1.0);
-    Ok(ScoreTest { statistic, log10_p_value: log_tail(&spectrum, corrected)? / LN_10, law })
+    let null = Null::new(solver, centre)?;
+    Ok(null.tests(solver.kernel(), &[solver.responses()], tails)?[0])
 }
 
-/// The excess kurtosis about zero, or 0 if it is negative.
-fn excess_kurtosis(residual: &DVector<f64>) -> f64 {
-    (residual.len() as f64 * residual.normalize().map(|value| value.powi(4)).sum() - 3.0).max(0.0)
+/// The model without signal: the columns that it fits, and the eigenvalues of H beside them.
+pub(crate) struct Null {
+    span: Span,
+    spectrum: Nodes,
 }
 
-/// Σ (H_ii − mean)² for H projected off `span`, if the kernel knows its diagonal.
-fn diagonal_spread(kernel: &dyn Operator, span: &Span) -> Result<Option<f64>, Error> {
-    let Some(diagonal) = kernel.diagonal() else { return Ok(None) };
-    let rows = span.rows() as f64;
-    let correction = span.correction(&kernel.apply_scaled(span.basis())?);
-    let projected = diagonal / rows - correction.component_mul(span.basis()).column_sum() * 2.0;
-    Ok(Some(projected.variance() * rows))
-}
-
-/// The normal quantile of each rank. Values that differ only by round-off share their mean rank.
-fn normal_scores(residual: &DVector<f64>) -> DVector<f64> {
-    let tied = 1e-12 * residual.amax();
-    let mut order: Vec<usize> = (0..residual.len()).collect();
-    order.sort_unstable_by(|&a, &b| residual[a].total_cmp(&residual[b]));
-    let (mut scores, mut below) = (DVector::zeros(order.len()), 0.0);
-    for group in order.chunk_by(|&a, &b| residual[b] - residual[a] <= tied) {
-        let score =
-            Normal::standard().inverse_cdf((below + 0.5 * group.len() as f64) / order.len() as f64);
-        group.iter().for_each(|&row| scores[row] = score);
-        below += group.len() as f64;
+impl Null {
+    pub fn new(solver: &mut dyn Solver, centre: bool) -> Result<Self, Error> {
+        let mut span = solver.span().clone();
+        if centre {
+            let ones = DVector::repeat(span.rows(), 1.0);
+            span = span.with(&ones);
+        }
+        for offset in solver.responses().into_iter().filter_map(Response::offset) {
+            span = span.with(offset);
+        }
+        Ok(Self { spectrum: solver.null_spectrum(&span)?, span })
     }
-    scores
+
+    /// One test for each set of joint responses. All of them have the same groups.
+    pub fn tests(
+        &self,
+        kernel: &dyn Operator,
+        sets: &[Vec<&Response>],
+        tails: Tails,
+    ) -> Result<Vec<ScoreTest>, Error> {
+        let mut tests = vec![ScoreTest::gaussian(0.0, 0.0); sets.len()];
+        if is_flat(&self.spectrum) {
+            return Ok(tests);
+        }
+        let tested = self.statistics(kernel, sets)?;
+        let gaussian = |(test, tested): (&mut ScoreTest, &Tested)| {
+            let count = tested.residuals.ncols();
+            if count > 0 {
+                let statistic = tested.quadratic / count as f64;
+                let tail = log_tail(&self.spectrum.repeated(count), statistic)?;
+                *test = ScoreTest::gaussian(statistic, tail / LN_10);
+            }
+            Ok::<_, Error>(())
+        };
+        tests.par_iter_mut().zip(&tested).try_for_each(gaussian)?;
+
+        let (doubtful, tested): (Vec<_>, Vec<_>) = tests
+            .iter_mut()
+            .zip(tested)
+            .filter(|(test, _)| tails == Tails::Checked && test.p_value() <= WORTH_CHECKING)
+            .unzip();
+        if tested.is_empty() {
+            return Ok(tests);
+        }
+        let (groups, mean) = (sets[0][0].groups(), self.spectrum.mean());
+        let scores = standardized_statistics(kernel, &self.span, groups, mean, &tested)?;
+        let check = |((test, tested), score): ((&mut ScoreTest, &Tested), Option<f64>)| {
+            let weights = self.spectrum.map(|h| h - mean).repeated(tested.residuals.ncols());
+            let robust = match score {
+                Some(score) => log_tail_of_sum(&weights, score * weights.spread().sqrt())? / LN_10,
+                None => 0.0,
+            };
+            if robust > test.log10_p_value {
+                (test.log10_p_value, test.law) = (robust, Law::SignFlips);
+            }
+            Ok::<_, Error>(())
+        };
+        doubtful.into_par_iter().zip(&tested).zip(scores).try_for_each(check)?;
+        Ok(tests)
+    }
+
+    /// Each set's residuals as orthonormal columns, with their quadratic form in H.
+    fn statistics(
+        &self,
+        kernel: &dyn Operator,
+        sets: &[Vec<&Response>],
+    ) -> Result<Vec<Tested>, Error> {
+        let orthonormal = |set: &Vec<&Response>| {
+            let residuals: Vec<_> =
+                set.iter().map(|one| self.span.residual(&one.residual())).collect();
+            Ok(Span::new(&DMatrix::from_columns(&residuals))?.basis().clone())
+        };
+        let each = sets.par_iter().map(|set| on_one_thread(|| orthonormal(set)));
+        let each: Vec<DMatrix<f64>> = each.collect::<Result<_, Error>>()?;
+        let all = side_by_side(&each.iter().collect::<Vec<_>>());
+        let images = if all.is_empty() { all } else { kernel.apply_scaled(&all)? };
+        let mut first = 0;
+        let tested = |residuals: DMatrix<f64>| {
+            let quadratic = residuals.dot(&images.columns(first, residuals.ncols()));
+            first += residuals.ncols();
+            Tested { residuals, quadratic }
+        };
+        Ok(each.into_iter().map(tested).collect())
+    }
 }

@@ -27,13 +27,27 @@ pub fn log_tail(spectrum: &Nodes, statistic: f64) -> Result<f64, Error> {
         return Ok(0.0);
     }
     let room = (largest - statistic).max(blur);
-    // In these units M(s) = Π (1 − a s)^(−½), with its first singularity at s = 1.
-    let terms = spectrum.map(|h| 1.0 - (largest - h) / room);
+    log_exceeds(&spectrum.map(|h| 1.0 - (largest - h) / room), 0.0)
+}
+
+/// ln P(Σ w z² > `threshold`), for `weights` w of both signs, by the integral of [`log_tail`].
+///
+/// # Errors
+/// A value that is not finite.
+pub fn log_tail_of_sum(weights: &Nodes, threshold: f64) -> Result<f64, Error> {
+    let unit = weights.largest();
+    require_finite("the threshold or the weights", &[threshold / unit, weights.mean()])?;
+    log_exceeds(&weights.map(|weight| weight / unit), threshold / unit)
+}
+
+/// ln P(Σ a z² > `threshold`), for `terms` a of which the largest is 1.
+fn log_exceeds(terms: &Nodes, threshold: f64) -> Result<f64, Error> {
+    // The integrand is e^(−s · threshold/2) Π (1 − a s)^(−½)/s, with a singularity at s = 1.
     let position = |logit: f64| (1.0 + (-logit).exp()).recip();
-    let slope = |s: f64| 0.5 * terms.sum(|a| a / (1.0 - a * s)) - s.recip();
+    let slope = |s: f64| 0.5 * (terms.sum(|a| a / (1.0 - a * s)) - threshold) - s.recip();
     let saddle = position(increasing_root(&|logit| slope(position(logit)), 0.0)?);
 
-    // Near any point of the path, the integrand is a multiple of Π (1 − pole · Δs)^(−weight/2).
+    // Near any point of the path, the product and 1/s are a multiple of Π (1 − pole · Δs)^(−weight/2).
     let tilted = terms.iter().map(|(a, weight)| (a / (1.0 - a * saddle), weight));
     let mut poles: Vec<(Complex64, f64)> = tilted
         .chain([(-saddle.recip(), 2.0)])
@@ -43,7 +57,7 @@ pub fn log_tail(spectrum: &Nodes, statistic: f64) -> Result<f64, Error> {
     let mut velocity = Complex64::new(0.0, curvature.sqrt().recip());
     let (mut integral, mut term, mut v) = (0.5 * velocity.im, f64::INFINITY, 0.0);
     while term > 1e-14 * integral {
-        let slope = descend(&mut poles, velocity * STEP, STEP * (2.0 * v + STEP))
+        let slope = descend(&mut poles, threshold, velocity * STEP, STEP * (2.0 * v + STEP))
             .ok_or(eigenflow_numerics::Error::NotConverged { method: "the tail probability" })?;
         v += STEP;
         velocity = 2.0 * v / slope;
@@ -51,16 +65,22 @@ pub fn log_tail(spectrum: &Nodes, statistic: f64) -> Result<f64, Error> {
         integral += height * velocity.im;
         term = height * velocity.norm();
     }
-    let at_saddle = -0.5 * terms.sum(|a| (-a * saddle).ln_1p()) - saddle.ln();
+    let at_saddle =
+        -0.5 * (terms.sum(|a| (-a * saddle).ln_1p()) + threshold * saddle) - saddle.ln();
     Ok((at_saddle + (STEP * integral / PI).ln()).min(0.0))
 }
 
-/// Moves along the path until Σ weight · ln(1 − pole · Δs) is `fall`, by Newton's method from
-/// `shift`. Returns that sum's slope at the new point, and centres the `poles` there.
-fn descend(poles: &mut [(Complex64, f64)], mut shift: Complex64, fall: f64) -> Option<Complex64> {
+/// Moves along the path until `threshold` · Δs + Σ weight · ln(1 − pole · Δs) is `fall`, by Newton's
+/// method from `shift`. Returns that sum's slope at the new point, and centres the `poles` there.
+fn descend(
+    poles: &mut [(Complex64, f64)],
+    threshold: f64,
+    mut shift: Complex64,
+    fall: f64,
+) -> Option<Complex64> {
     for _ in 0..50 {
         let (mut product, mut excess, mut slope) =
-            (Complex64::ONE, Complex64::from(-fall), Complex64::ZERO);
+            (Complex64::ONE, threshold * shift - fall, Complex64::from(threshold));
         for &(pole, weight) in &*poles {
             let factor = 1.0 - pole * shift;
             slope -= weight * pole / factor;
@@ -74,7 +94,9 @@ fn descend(poles: &mut [(Complex64, f64)], mut shift: Complex64, fall: f64) -> O
         shift -= change;
         if change.norm() <= 1e-6 * shift.norm() {
             poles.iter_mut().for_each(|(pole, _)| *pole /= 1.0 - *pole * shift);
-            return Some(poles.iter().map(|(pole, weight)| -weight * pole).sum());
+            return Some(
+                threshold - poles.iter().map(|(pole, weight)| weight * pole).sum::<Complex64>(),
+            );
         }
     }
     None

@@ -3,6 +3,7 @@
 mod files;
 mod limits;
 mod refusals;
+mod tables;
 mod values;
 
 /// Asserts that a call fails with a message that contains the given text.

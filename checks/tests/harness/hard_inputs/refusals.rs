@@ -23,8 +23,8 @@ fn a_kernel_must_be_symmetric_and_positive() -> Result<()> {
         "eigenvalue -1.000000e0"
     );
     assert_refused!(
-        Decomposition::new(&dmatrix![1e9, 0.0; 0.0, -1e6], &target),
-        "eigenvalue -1.000000e6"
+        Decomposition::new(&dmatrix![1e9, 0.0; 0.0, -1.1e8], &target),
+        "eigenvalue -1.100000e8"
     );
     assert_refused!(
         SymmetricMatrix::new(&dmatrix![90.0, 0.0, 0.0; 0.0, 1.0, 0.25; 0.0, 0.5, 1.0]),

@@ -4,8 +4,9 @@ use checks::draw::{Draw, geometric};
 use checks::oracle::{self, Modes};
 use eigenflow::de::Task;
 use eigenflow::filters::Decomposition;
+use eigenflow::numerics::Mode;
 use eigenflow::reml::Status;
-use eigenflow::{Column, Family, Filter, Inputs, Plan, Regression, Stop};
+use eigenflow::{Column, Curve, Family, Filter, Inputs, Plan, Regression, Spectrum, Stop};
 use nalgebra::{DMatrix, DVector, dvector};
 
 use super::{on_both_solvers, stopped, supplied};
@@ -146,7 +147,7 @@ fn constant_and_duplicated_columns_do_no_harm() -> Result<()> {
     messy.covariates.push(column("shifted", &(&w * 3.0).add_scalar(1.0)));
     let [plain, messy] = [plain, messy]
         .map(|inputs| stopped("linear", Family::Ridge, 0.0).fit(inputs, &target).unwrap());
-    assert_eq!(messy.usage.constant, ["flat"]);
+    assert_eq!(messy.usage.columns.constant, ["flat"]);
     assert_near!(messy.analysis.fit.fitted, plain.analysis.fit.fitted, 1e-12);
     assert_close!(messy.model.coefficients()[1].1, plain.model.coefficients()[0].1 / 2.0, 1e-12);
     Ok(())
@@ -163,7 +164,7 @@ fn many_rows_and_a_strong_signal_give_a_finite_log_p() -> Result<()> {
     assert_eq!((analysis.test.p_value(), analysis.solver), (0.0, "dense"));
     // The columns are nearly orthonormal, so H is nearly a projection and the law nearly Beta.
     assert_close!(
-        analysis.test.log10_p_value,
+        analysis.test.gaussian_log10_p_value,
         oracle::beta_log_tail(5, 24_995, analysis.test.statistic) / std::f64::consts::LN_10,
         1e-3
     );
@@ -178,8 +179,41 @@ fn an_exact_linear_target_is_unbounded_and_fitted_exactly() -> Result<()> {
     for settings in on_both_solvers() {
         let analysis = settings.fit(&features, &target)?.analysis;
         assert_eq!(analysis.reml.unwrap().status, Status::Unbounded, "{}", analysis.solver);
-        assert!(analysis.test.log10_p_value.is_finite() && analysis.test.log10_p_value < -50.0);
+        assert!(
+            (-1e4..-50.0).contains(&analysis.test.gaussian_log10_p_value)
+                && analysis.test.p_value() < 1e-15
+        );
         assert_near!(analysis.fit.fitted, target, 1e-10);
     }
+    Ok(())
+}
+
+#[test]
+fn flows_curve_keeps_its_digits_at_both_extremes() -> Result<()> {
+    let eigenvalues = (1..20).map(|k| f64::from(k).powi(-2)).chain([1e-12, -1e-17]);
+    let modes = eigenvalues.map(|eigenvalue| Mode {
+        eigenvalue,
+        power: eigenvalue.max(0.0),
+        multiplicity: 1,
+    });
+    // With as many rows as modes and no noise, endless training recovers the target.
+    let square = Task::new(Spectrum::tabulated(modes)?, 0.0)?;
+    assert!(square.best_flow(20)?.risk.total() < 1e-20);
+    assert_close!(square.flow(20, 1e9)?.risk.total(), 1e-12, 0.99);
+
+    let (smooth, size) = (Task::new(Spectrum::power_law(10.0, 100.0)?, 0.0)?, 1_000_000_000_000);
+    let ridgeless = smooth.ridge(size, 0.0)?.risk.total();
+    assert!(ridgeless > 0.0);
+    assert_close!(smooth.best_flow(size)?.risk.total(), ridgeless, 1e-6);
+    let risks: Vec<f64> = [1e3, 1e20, 1e60, 1e100]
+        .iter()
+        .map(|&time| smooth.flow(size, time).unwrap().risk.total())
+        .collect();
+    assert!(risks.is_sorted_by(|a, b| a > b) && risks[3] > ridgeless, "{risks:?}");
+
+    let logarithm = |alpha_prime| {
+        anyhow::Ok(Curve::new(Spectrum::power_law(1.1, alpha_prime)?).compute()?.logarithm)
+    };
+    assert!(logarithm(3.2)? && !logarithm(3.21)?);
     Ok(())
 }

@@ -20,7 +20,7 @@ fn kernels_follow_their_formulas() {
             features.set_row(1, &twin);
             new.set_row(7, &twin);
             let (points, weights, gamma) =
-                (Points::new(features.clone())?, draw.vector(rows), 0.3 / (scale * scale));
+                (Points::new(features.clone())?, draw.matrix(rows, 2), 0.3 / (scale * scale));
             let others = points.others(new.clone())?;
             for (name, setting, kernel) in
                 [("rbf", gamma, Kernel::rbf(gamma)?), ("ntk", depth as f64, Kernel::ntk(depth)?)]

@@ -6,7 +6,7 @@ use checks::oracle::{self, Method};
 use eigenflow::filters::{Decomposition, Eigenbasis, Response};
 use eigenflow::reml::{Lanczos, LanczosOptions, Law, Solver, analyze, score_test};
 use eigenflow::{Family, Filter, Operator, Plan, Stop, Tails};
-use eigenflow_numerics::{Error, Krylov, Moments, Nodes, Probes, Span};
+use eigenflow_numerics::{Error, Groups, Krylov, Moments, Nodes, Probes, Span};
 use nalgebra::{DMatrix, DVector};
 
 use super::{for_all, magnitude};
@@ -201,7 +201,7 @@ fn each_answer_costs_only_its_own_products() {
         assert!(widths.len() <= 22 && widths.iter().all(|&width| width == 1), "{widths:?}");
 
         for (stop, width) in [(Stop::Auto, 24), (Stop::Reml, 14)] {
-            let plan = Plan { stop, ..Plan::default() };
+            let plan = Plan { stop, tails: Tails::Gaussian, ..Plan::default() };
             let found = analyze(&mut solvers(&kernel, &response)?.0.prepared_for(&plan)?, &plan)?;
             let widths = kernel.widths.take();
             assert!(
@@ -244,14 +244,18 @@ fn unknown_traces_are_estimated_and_df_waits_until_it_settles() -> anyhow::Resul
         assert_close!(found.filter.value(), exact.filter.value(), limit);
         assert_close!(found.std_error.unwrap(), exact.std_error.unwrap(), 1e-3);
     }
-    // Without a diagonal, only the tails can decide the test's method.
+    // Without a diagonal, sign vectors stand in for it.
     let kernel = Logged::new(matrix, 2);
-    for (skew, law) in [(0.03, Law::Gaussian), (0.3, Law::NormalScores)] {
-        let response = Response::new(draw.vector(700).map(|z| z * (skew * z).exp()))?;
-        assert_eq!(
-            score_test(&mut solvers(&kernel, &response)?.0, Tails::Checked, false)?.law,
-            law
+    let scaled = response.values().component_mul(&kernel.matrix.diagonal());
+    for groups in [700, 175, 20].map(|count| Groups::by_key((0..700).map(|row| row % count))) {
+        let (mut lanczos, mut dense) =
+            solvers(&kernel, &Response::new(scaled.clone())?.with_groups(groups)?)?;
+        let (found, exact) = (
+            score_test(&mut lanczos, Tails::Checked, false)?,
+            score_test(&mut dense, Tails::Checked, false)?,
         );
+        assert_eq!((found.law, exact.law), (Law::SignFlips, Law::SignFlips));
+        assert_close!(found.log10_p_value, exact.log10_p_value, 0.05);
     }
     let kernel = Logged::new(DMatrix::from_diagonal(&geometric(700.0, 7e-8, 700).into()), 2);
     let ((mut lanczos, dense), filter) = (solvers(&kernel, &response)?, Filter::flow(1e6)?);

@@ -27,9 +27,12 @@ fn a_table_fits_as_its_encoded_matrix_does() {
         let encoded = DMatrix::from_fn(40, 7, |row, column| {
             if column < 3 { scaled[(row, column)] } else { indicators(row, column) }
         });
-        let operator =
-            oracle::kernel(name, if which == 1 { 1.0 / 7.0 } else { 2.0 }, &encoded, &encoded)
-                / 40.0;
+        // The category counts as one of four features, where the oracle's ntk divides by seven columns.
+        let (parameter, encoded) = match name {
+            "ntk" => (2.0, encoded * (7.0_f64 / 4.0).sqrt()),
+            _ => (0.25, encoded),
+        };
+        let operator = oracle::kernel(name, parameter, &encoded, &encoded) / 40.0;
         let oracle = Problem {
             operator,
             unpenalized: DMatrix::from_columns(&[DVector::repeat(40, 1.0), covariate.clone()]),
@@ -63,7 +66,11 @@ fn a_table_fits_as_its_encoded_matrix_does() {
         assert_near!(fitted.analysis.fit.fitted, expected, 1e-7);
         assert_near!(predictions, expected, 1e-7);
         assert_eq!(
-            (fitted.usage.imputed, fitted.usage.constant, fitted.usage.categorical),
+            (
+                fitted.usage.imputed,
+                fitted.usage.columns.constant.clone(),
+                fitted.usage.columns.categorical.clone()
+            ),
             (1, vec!["constant".into()], vec![("group".into(), 4)])
         );
         assert_eq!(
@@ -162,13 +169,15 @@ fn intervals_cover_new_rows() -> anyhow::Result<()> {
         let model = regression("rbf")
             .fit(&features.rows(0, 100).into_owned(), &target.rows(0, 100).into_owned())?
             .model;
-        let errors = (model.predict(&(&features).into())?.values - target).rows(100, 300).abs();
+        let predictions = model.predict(&(&features).into())?.values.rows(100, 300).into_owned();
+        let errors = (&predictions - target.rows(100, 300)).abs();
         for (covered, level) in covered.iter_mut().zip([0.5, 0.9]) {
-            let width = model.interval(level)?;
-            *covered += errors.map(|error| f64::from(error <= width)).mean() / 40.0;
+            let widths = model.half_widths(&predictions, level)?;
+            *covered +=
+                errors.zip_map(&widths, |error, width| f64::from(error <= width)).mean() / 40.0;
         }
         assert!(matches!(
-            model.interval(0.999),
+            model.half_widths(&predictions, 0.999),
             Err(Error::TooFewResiduals { needed: 999, found: 100, .. })
         ));
     }

@@ -1,10 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use eigenflow::filters::largest_difference;
-use eigenflow::{Filter, Spectrum};
-use eigenflow_numerics::require_positive;
-use eigenflow_plots::number;
+use eigenflow::text::number;
+use eigenflow::{Comparison, Filter};
 use serde_json::json;
 
 use crate::output;
@@ -19,7 +17,7 @@ pub struct Arguments {
     #[arg(long, value_name = "T")]
     time: Option<f64>,
     /// The exponent of the spectrum k^(−α) over which df is summed
-    #[arg(long, value_name = "A", default_value_t = 1.5)]
+    #[arg(long, value_name = "A", default_value_t = Comparison::ALPHA)]
     alpha: f64,
     /// Draw both filters
     #[arg(long, value_name = "FILE.svg")]
@@ -30,14 +28,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<String> {
-    let &Arguments { lambda, time, alpha, .. } = arguments;
-    let ridge = Filter::ridge(require_positive("lambda", lambda)?)?;
-    let flow =
-        Filter::flow(require_positive("the time", time.unwrap_or(ridge.matched_flow().value()))?)?;
-    // df does not depend on the target, so any exponent will do for it.
-    let spectrum = Spectrum::power_law(alpha, 2.0)?;
-    let (df, difference) =
-        ([ridge.df_over(&spectrum)?, flow.df_over(&spectrum)?], largest_difference(ridge, flow)?);
+    let Comparison { ridge, flow, alpha, df, difference } =
+        Comparison::new(arguments.lambda, arguments.time, arguments.alpha)?;
+    let lambda = ridge.value();
     output::check_paths(&[arguments.plot.as_deref()], [""; 0])?;
     output::write(arguments.plot.as_deref(), || eigenflow_plots::filters(ridge, flow, alpha))?;
     if arguments.json {

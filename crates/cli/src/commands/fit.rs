@@ -1,13 +1,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use eigenflow::{Family, Plan, SolverChoice, Training};
-use eigenflow_plots::verdicts;
-use serde_json::json;
+use eigenflow::{Family, Fitted, Plan, SolverChoice, Training};
 
-use super::{KernelOptions, Outcome, test_errors};
+use super::{KernelOptions, Outcome, summaries};
 use crate::input::{Dataset, NewRows, Reader, Roles};
-use crate::output::{self, fits::Summary};
+use crate::output;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum FilterName {
@@ -96,7 +94,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         SolverName::Lanczos => SolverChoice::Lanczos,
     };
 
-    let Dataset { inputs, targets, labels, needs } = roles.load(&model.extras, reader)?;
+    let Dataset { inputs, targets, needs } = roles.load(&model.extras, reader)?;
     let tested = test.files().next().is_some();
     ensure!(
         !tested || !needs.gram || test.gram.is_some(),
@@ -107,21 +105,11 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     drop(regression);
 
     let models: Vec<_> = fits.iter().map(|fitted| &fitted.model).collect();
-    let summaries: Vec<_> = fits
-        .iter()
-        .zip(test_errors(&models, test.as_ref())?)
-        .map(|(fitted, test_mse)| Summary { fitted, labels: &labels, test_mse })
-        .collect();
+    let summaries = summaries(fits.iter().map(Fitted::summary), &models, test.as_ref())?;
     outcome.write(&models, || eigenflow_plots::fit_report(&roles.title(), &fits))?;
-    Ok(if outcome.json {
-        output::json(&json!({"fits": summaries.iter().map(Summary::json).collect::<Vec<_>>()}))
-    } else {
-        summaries
-            .iter()
-            .map(|summary| {
-                output::lines(summary.lines(model.describe(needs.gram), verdicts(summary.fitted)))
-            })
-            .collect::<Vec<_>>()
-            .join("\n")
-    })
+    if outcome.json {
+        let fields = summaries.into_iter().map(serde_json::to_value);
+        return Ok(output::fits::document(fields.collect::<Result<_, _>>()?));
+    }
+    output::fits::text(&summaries)
 }

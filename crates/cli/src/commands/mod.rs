@@ -9,7 +9,7 @@ pub mod predict;
 pub mod train;
 
 use anyhow::{Result, ensure};
-use eigenflow::{Column, Inputs, Model, Predictions};
+use eigenflow::{Column, Inputs, Model, Predictions, Summary};
 
 use crate::input::Loaded;
 use crate::output;
@@ -29,11 +29,19 @@ fn predictions<'a>(
     Ok(all)
 }
 
-/// Each model's error on the held-out rows, if there are any.
-fn test_errors(models: &[&Model], test: Option<&Loaded>) -> Result<Vec<Option<f64>>> {
-    let Some(Loaded { inputs, targets, .. }) = test else { return Ok(vec![None; models.len()]) };
-    let predictions = predictions(models.iter().copied(), inputs)?;
-    predictions.iter().zip(targets).map(|(found, target)| Ok(Some(found.mse(target)?))).collect()
+/// The `summaries` of these `models`, with each one's score on the held-out rows if there are any.
+fn summaries(
+    summaries: impl IntoIterator<Item = Summary>,
+    models: &[&Model],
+    test: Option<&Loaded>,
+) -> Result<Vec<Summary>> {
+    let mut summaries: Vec<Summary> = summaries.into_iter().collect();
+    if let Some(Loaded { inputs, targets, .. }) = test {
+        for (at, predictions) in predictions(models.iter().copied(), inputs)?.iter().enumerate() {
+            summaries[at].score = Some(models[at].score(predictions, &targets[at])?);
+        }
+    }
+    Ok(summaries)
 }
 
 fn only<'a>(targets: &'a [Column<'static>]) -> Result<&'a Column<'static>> {

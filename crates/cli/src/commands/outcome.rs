@@ -22,7 +22,7 @@ pub struct Outcome {
     /// When to stop: auto, reml, cv, or a number (flow's time, descent's steps or ridge's λ)
     #[arg(long, value_name = "RULE", default_value = "auto", value_parser = stop)]
     pub stop: Stop,
-    /// Test by the Gaussian law even if the residuals have heavy tails
+    /// Test by the Gaussian law alone, which is exact for Gaussian noise of one variance
     #[arg(long)]
     gaussian_test: bool,
     /// Selects the folds and probes of the Lanczos solver, or a network's initial weights

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use eigenflow::nalgebra::DVector;
-use eigenflow::{Ids, is_unnamed_index};
+use eigenflow::{Ids, Model, Predictions, is_unnamed_index};
 
 use crate::input::{Linking, Loaded, MatchBy, Needs, NewRows, Reader};
 use crate::output;
@@ -58,22 +58,14 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     };
     let Loaded { inputs, ids, empty_rows, .. } = rows.load(&needs, &arguments.reader)?;
 
-    let (mut headings, mut columns) = (Vec::new(), Vec::new());
-    let widths = models.iter().map(|model| arguments.interval.map(|level| model.interval(level)));
-    let widths = widths.map(Option::transpose).collect::<Result<Vec<_>, _>>()?;
-    let predictions = super::predictions(&models, &inputs)?;
-    for ((model, width), predictions) in models.iter().zip(widths).zip(predictions) {
-        for (heading, shift) in [("prediction", 0.0)]
-            .into_iter()
-            .chain(width.into_iter().flat_map(|width| [("lower", -width), ("upper", width)]))
-        {
-            // After a fixed word, a spreadsheet cannot take the target's name for a formula.
-            headings.push(if models.len() == 1 {
-                heading.into()
-            } else {
-                format!("{heading}_{}", model.target())
-            });
-            columns.push(predictions.values.add_scalar(shift));
+    let mut columns = Vec::new();
+    for (model, predictions) in models.iter().zip(super::predictions(&models, &inputs)?) {
+        for mut column in output_columns(model, predictions, arguments.interval)? {
+            // After a fixed word, a spreadsheet cannot take a name for a formula.
+            if models.len() > 1 {
+                column.heading = format!("{}_{}", column.heading, model.target());
+            }
+            columns.push(column);
         }
     }
     if !empty_rows.is_empty() {
@@ -82,29 +74,66 @@ pub fn run(arguments: &Arguments) -> Result<String> {
             empty_rows.len()
         ));
     }
-    as_csv(ids.as_ref(), &headings, &columns, &empty_rows)
+    as_csv(ids.as_ref(), &columns, &empty_rows)
+}
+
+/// One column of the output.
+struct Output<'a> {
+    heading: String,
+    values: DVector<f64>,
+    /// The labels among which the values are positions, if they are classes.
+    labels: Option<&'a [String]>,
+}
+
+/// The prediction, and then its interval at this `level` or the probability of each class.
+fn output_columns(
+    model: &Model,
+    predictions: Predictions,
+    level: Option<f64>,
+) -> Result<Vec<Output<'_>>> {
+    let numbers = |heading: &str, values| Output { heading: heading.into(), values, labels: None };
+    let (values, labels) = (predictions.values, model.classes());
+    let mut columns = vec![Output { labels, ..numbers("prediction", values.clone()) }];
+    if let Some(level) = level {
+        let widths = model.half_widths(&values, level)?;
+        columns.extend([numbers("lower", &values - &widths), numbers("upper", values + widths)]);
+    }
+    if let Some((labels, probabilities)) = labels.zip(predictions.probabilities) {
+        for (label, column) in labels.iter().zip(probabilities.column_iter()) {
+            columns.push(numbers(&format!("probability_{label}"), column.into()));
+        }
+    }
+    Ok(columns)
+}
+
+#[derive(serde::Serialize)]
+#[serde(untagged)]
+enum Cell {
+    Number(f64),
+    Text(String),
 }
 
 /// The rows' ids and then the `columns`, with an empty row after each count of rows in `empty_rows`.
-fn as_csv(
-    ids: Option<&Ids>,
-    headings: &[String],
-    columns: &[DVector<f64>],
-    empty_rows: &[usize],
-) -> Result<String> {
+fn as_csv(ids: Option<&Ids>, columns: &[Output<'_>], empty_rows: &[usize]) -> Result<String> {
     let id_names = ids.map_or(&[][..], |ids| &ids.columns);
     let heading = |name: &String| output::as_text(if is_unnamed_index(name) { "id" } else { name });
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(id_names.iter().map(heading).chain(headings.iter().cloned()))?;
+    writer.write_record(
+        id_names.iter().map(heading).chain(columns.iter().map(|column| column.heading.clone())),
+    )?;
     let mut empty_rows = empty_rows.iter().peekable();
-    for row in 0..columns.first().map_or(0, |column| column.len()) {
+    for row in 0..columns.first().map_or(0, |column| column.values.len()) {
         while empty_rows.next_if_eq(&&row).is_some() {
             writer.write_record(vec![""; id_names.len() + columns.len()])?;
         }
         let id = ids.map_or("", |ids| &ids.values[row]);
         let parts = id.splitn(id_names.len(), '\t').chain(std::iter::repeat(""));
         let parts: Vec<_> = parts.take(id_names.len()).map(output::as_text).collect();
-        writer.serialize((parts, columns.iter().map(|column| column[row]).collect::<Vec<_>>()))?;
+        let cell = |column: &Output<'_>| match column.labels {
+            Some(labels) => Cell::Text(output::as_text(&labels[column.values[row] as usize])),
+            None => Cell::Number(column.values[row]),
+        };
+        writer.serialize((parts, columns.iter().map(cell).collect::<Vec<_>>()))?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }

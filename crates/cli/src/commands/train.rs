@@ -1,11 +1,11 @@
 use anyhow::Result;
+use eigenflow::text::number;
 use eigenflow::{Checkpoint, Training};
-use eigenflow_plots::{network_verdicts, number};
 use serde_json::json;
 
-use super::{Outcome, only, test_errors};
+use super::{Outcome, only, summaries};
 use crate::input::{Dataset, Extras, Reader, Roles};
-use crate::output::{self, fits::Summary};
+use crate::output;
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
@@ -34,7 +34,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     let Arguments { roles, outcome, reader, width, depth, .. } = arguments;
     let test = outcome.test_rows(roles);
     outcome.check_paths(roles.files(&Extras::default()), &test)?;
-    let Dataset { inputs, targets, labels, needs } = roles.load(&Extras::default(), reader)?;
+    let Dataset { inputs, targets, needs } = roles.load(&Extras::default(), reader)?;
     let test = test.files().next().map(|_| test.load(&needs, reader)).transpose()?;
     let trained = Training {
         width: *width,
@@ -55,11 +55,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     )?;
 
     let fitted = &trained.fitted;
-    let summary = Summary {
-        fitted,
-        labels: &labels,
-        test_mse: test_errors(&[&fitted.model], test.as_ref())?[0],
-    };
+    let summary = summaries([trained.summary()], &[&fitted.model], test.as_ref())?.remove(0);
     outcome.write(&[&fitted.model], || eigenflow_plots::train_report(&roles.title(), &trained))?;
     if outcome.json {
         let point = |at: &Checkpoint| {
@@ -71,17 +67,13 @@ pub fn run(arguments: &Arguments) -> Result<String> {
                 "kernel_test_mse": at.kernel_test,
             })
         };
-        let mut fields = summary.json();
+        let mut fields = serde_json::to_value(summary)?;
         fields["steps_taken"] = trained.steps.into();
         fields["departure"] = trained.departure.into();
         fields["curves"] = trained.curves.iter().map(point).collect();
-        return Ok(output::json(&json!({"fits": [fields]})));
+        return Ok(output::fits::document(vec![fields]));
     }
-    let mut lines = summary.lines(
-        &format!("ReLU network of width {width} and depth {depth}"),
-        network_verdicts(&trained),
-    );
-    lines.push(String::new());
+    let mut lines = vec![String::new()];
     lines.push(format!("  The expected error and the fit are those of the network's kernel, from whose flow it departed by {}%. Errors:", number(100.0 * trained.departure, 2)));
     let count = trained.curves.len();
     let shown = trained.curves.iter().enumerate().filter(|(at, point)| {
@@ -97,5 +89,5 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         ["step", "network train", "flow train", "network test", "flow test"],
         shown.map(row),
     )?);
-    Ok(output::lines(lines))
+    Ok(format!("{summary}\n{}", output::lines(lines)))
 }

@@ -36,6 +36,7 @@ impl Needs {
             .features()
             .iter()
             .chain(&inputs.covariates)
+            .chain(targets)
             .filter(|column| column.is_categorical());
         Self {
             given: names(inputs.features()),

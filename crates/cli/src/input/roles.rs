@@ -38,7 +38,7 @@ pub struct Roles {
     /// Columns that are not features
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
     exclude: Vec<String>,
-    /// Columns of numbers that are categories
+    /// Columns of numbers that are categories; such a target, like one of text, is classified
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
     categorical: Vec<String>,
     /// More columns, matched by id; may be repeated
@@ -77,8 +77,6 @@ pub struct Extras {
 pub struct Dataset {
     pub inputs: Inputs<'static>,
     pub targets: Vec<Column<'static>>,
-    /// The columns that were taken for row labels.
-    pub labels: Vec<String>,
     /// What a test table must have.
     pub needs: Needs,
 }
@@ -141,8 +139,7 @@ impl Roles {
         }
         rows.finish(&mut inputs, &mut targets)?;
         reader.check_codes(&inputs, &targets)?;
-        let (needs, labels) = (Needs::of_inputs(&inputs, &targets), inputs.row_labels.clone());
-        Ok(Dataset { needs, inputs, targets, labels })
+        Ok(Dataset { needs: Needs::of_inputs(&inputs, &targets), inputs, targets })
     }
 
     /// Reads the table and the kernel, and merges the files of `--join`.

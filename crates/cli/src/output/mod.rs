@@ -8,15 +8,11 @@ use std::io::Write;
 
 use anyhow::Result;
 use eigenflow::Predictions;
+use eigenflow::text::printable;
 use tabwriter::{Alignment, TabWriter};
 
 pub use files::{check_paths, write};
 pub use progress::progress;
-
-/// A name from a file could otherwise break a line or steer the terminal.
-fn printable(line: &str) -> String {
-    line.replace(char::is_control, " ")
-}
 
 /// Writes one line to standard error. If that fails there is nowhere left to say so.
 pub fn notice(line: &str) {
@@ -45,11 +41,6 @@ pub fn lines(lines: impl IntoIterator<Item = String>) -> String {
 /// One JSON document. Infinities become `null`.
 pub fn json(document: &serde_json::Value) -> String {
     format!("{document:#}\n")
-}
-
-/// The word that stands beside a number which JSON may have to write as `null`.
-pub fn status(value: f64) -> &'static str {
-    if value.is_finite() { "finite" } else { "infinite" }
 }
 
 /// Right-aligned columns under their headings. A column with no cells is left out.

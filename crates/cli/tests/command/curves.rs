@@ -10,7 +10,7 @@ const LAW: &str = "curve --alpha 1.5 --alpha-prime 2";
 fn a_power_law_gives_its_known_risks() {
     let scratch = Scratch::new();
     let curve = scratch.json(&format!("{LAW} --n 16,1e3"));
-    assert_eq!(curve["exponent"], json!({"predicted": 1.0, "heuristic": 1.0}));
+    assert_eq!(curve["exponent"], json!({"predicted": 1.0, "heuristic": 1.0, "logarithm": false}));
     assert_close(&curve["points"][0]["kappa"], 0.056_120_765_332_32, 1e-10);
     assert_close(&curve["points"][1]["excess_risk"], 0.001_776_000_278_54, 1e-10);
     assert_close(
@@ -41,7 +41,7 @@ fn a_spectrum_from_a_file_shows_double_descent() {
 }
 
 #[test]
-fn a_table_has_a_curve_up_to_its_own_size() {
+fn a_table_has_a_curve_and_a_forecast() {
     let scratch = Scratch::new();
     let line = "curve diabetes.csv --target progression";
     let ridge = scratch.fit("diabetes.csv --target progression --filter ridge --stop cv");
@@ -50,7 +50,13 @@ fn a_table_has_a_curve_up_to_its_own_size() {
         ridge["cv"]["mse"].clone(),
         1e-6,
     );
-    scratch.refuses(&format!("{line} --n 443"), "beyond the 442 rows");
+    let ahead = scratch.json(&format!("{line} --n 442,1768 --filter flow"))["points"].take();
+    let [lower, error, upper] =
+        [&ahead[1]["forecast"]["lower"], &ahead[1]["test_mse"], &ahead[1]["forecast"]["upper"]]
+            .map(|value| value.as_f64().unwrap());
+    assert!(ahead[0]["forecast"].is_null() && lower < error && error < upper);
+    assert!(scratch.run(line).0.contains("Four times the rows (1768)"));
+    scratch.refuses(&format!("{line} --n 1769"), "beyond four times the 442 rows");
     scratch.refuses(&format!("{line} --draws 4"), "cannot be used with");
 }
 

@@ -32,9 +32,9 @@ fn diabetes_gives_its_known_fit() {
             &fit["stop"]["rule"],
             &fit["cv"]["folds"]
         ],
-        [&json!(442), &json!("dense"), &json!("gaussian"), &json!("reml"), &json!(442)]
+        [&json!(442), &json!("dense"), &json!("sign-flips"), &json!("reml"), &json!(442)]
     );
-    assert_close(&fit["log10_p_value"], -43.846_971_3, 1e-8);
+    assert_close(&fit["gaussian_log10_p_value"], -43.846_971_3, 1e-8);
     assert_close(&fit["stop"]["cv_mse"], 2_997.608_48, 1e-8);
     assert_close(
         &scratch.fit(&format!("{PLAIN} --solver lanczos"))["reml"]["value"],
@@ -107,8 +107,12 @@ fn format_1_still_opens() {
         };
         let (offset, covariates) = (Some(columns[2].clone()), columns.clone());
         let inputs = eigenflow::Inputs { source, offset, covariates, ..Default::default() };
-        assert_close(&model.predict(&inputs).unwrap().values[0].into(), prediction, 1e-10);
-        assert_close(&model.interval(0.5).unwrap().into(), width, 1e-10);
+        let saved_again = eigenflow::from_bytes(&eigenflow::to_bytes(&[model]).unwrap()).unwrap();
+        for model in [model, &saved_again[0]] {
+            let values = model.predict(&inputs).unwrap().values;
+            assert_close(&values[0].into(), prediction, 1e-10);
+            assert_close(&model.half_widths(&values, 0.5).unwrap()[0].into(), width, 1e-10);
+        }
     }
 }
 

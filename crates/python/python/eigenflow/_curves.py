@@ -6,15 +6,19 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import column_or_1d
 
 from . import _eigenflow, _tables
 from ._arrays import Floats, Integers, vector
+from ._base import KernelName
+from ._eigenflow import DEFAULTS
+from ._results import Drawn
 
-Counts: TypeAlias = int | Sequence[int] | NDArray[np.integer[Any]]
+Counts: TypeAlias = float | Sequence[float] | NDArray[np.number[Any]]
 
 
 @dataclass(frozen=True, eq=False)
-class LearningCurve:
+class LearningCurve(Drawn):
     """A learning curve, with one entry in each array for each sample size.
 
     Attributes:
@@ -27,6 +31,7 @@ class LearningCurve:
             run. A size of infinite risk has no draws, and infinity for the other two.
         simulated_modes: The number of modes that were drawn.
         exponent, heuristic_exponent: The s in risk ~ n^-s, where the theory gives one.
+        logarithm: Whether a logarithm of n multiplies that power.
     """
 
     n: Integers
@@ -44,10 +49,27 @@ class LearningCurve:
     simulated_modes: int | None
     exponent: float | None
     heuristic_exponent: float | None
+    logarithm: bool = False
 
 
 @dataclass(frozen=True, eq=False)
-class DataCurve:
+class Forecast:
+    """The test error past the rows in hand, with one entry in each array for each size.
+
+    Attributes:
+        n: The sample sizes.
+        test_mse: The error to expect.
+        lower, upper: A band that holds about nine in ten larger tables' own errors.
+    """
+
+    n: Integers
+    test_mse: Floats
+    lower: Floats
+    upper: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class DataCurve(Drawn):
     """Ridge on random subsets of a data set, with one entry in each array for each size.
 
     Attributes:
@@ -56,6 +78,8 @@ class DataCurve:
         test_mse: The expected squared error at a new row.
         kappa, df1, df2: The effective penalty and both degrees of freedom.
         local_exponent: At the full size, 1% more data lowers the error by this many percent.
+        forecast: The sizes past the table's: those asked for, or else twice and four times its own.
+        verdict: What more rows would buy, in a sentence.
     """
 
     n: Integers
@@ -65,6 +89,8 @@ class DataCurve:
     df1: Floats
     df2: Floats
     local_exponent: float
+    forecast: Forecast | None = None
+    verdict: str = ""
 
 
 def _listed(counts: Counts | None) -> Any:
@@ -87,15 +113,16 @@ def learning_curve(
     eigenvalues: ArrayLike | None = None,
     powers: ArrayLike | None = None,
     multiplicities: Counts | None = None,
-    noise_variance: float | None = None,
-    filter: Literal["ridge", "flow"] | None = None,
+    noise_variance: float = DEFAULTS["noise_variance"],
+    filter: Literal["ridge", "flow"] = DEFAULTS["curve_filter"],
     lambda_: float | None = None,
     time: float | None = None,
     draws: int | None = None,
     precision: float | None = None,
-    estimator: Literal["averaged", "plain"] | None = None,
+    estimator: Literal["averaged", "plain"] = DEFAULTS["estimator"],
     simulated_modes: int | None = None,
-    seed: int | None = None,
+    seed: int = DEFAULTS["seed"],
+    verbose: bool = False,
 ) -> LearningCurve:
     """Predict the excess risk at each sample size, for a power law or a tabulated spectrum.
 
@@ -105,14 +132,15 @@ def learning_curve(
             k^-alpha_prime.
         modes: Where the power law ends, by default never.
         eigenvalues, powers, multiplicities: A spectrum in place of the power law.
-        noise_variance: Of the labels, by default none.
-        filter: "ridge" by default, or "flow".
+        noise_variance: Of the labels.
+        filter: "ridge" or "flow".
         lambda_, time: How far ridge or flow trains, by default the best at each size.
         draws: Simulate too, with this many draws at each size.
         precision: Simulate too, until each standard error is this share of its mean.
-        estimator: A draw is "averaged" over the noise by default, or "plain".
+        estimator: A draw is "averaged" over the noise, or "plain".
         simulated_modes: Where the power law ends in the simulation alone, by default never.
         seed: Selects the draws.
+        verbose: Whether a long simulation shows its progress on standard error.
 
     Raises:
         ValueError: For an argument out of range, or ones that do not go together.
@@ -134,6 +162,7 @@ def learning_curve(
         "estimator": estimator,
         "simulated_modes": simulated_modes,
         "seed": seed,
+        "verbose": verbose,
     }
     return LearningCurve(**_with_arrays(_eigenflow.learning_curve(options)))
 
@@ -147,24 +176,32 @@ def data_learning_curve(
     covariates: ArrayLike | None = None,
     offset: ArrayLike | None = None,
     groups: ArrayLike | None = None,
-    kernel: Literal["linear", "rbf", "ntk", "precomputed"] | None = None,
-    gamma: float | None = None,
-    depth: int | None = None,
-    fit_intercept: bool | None = None,
-    standardize: bool | None = None,
-    missing: Literal["drop", "mean"] | None = None,
+    kernel: KernelName = DEFAULTS["kernel"],
+    gamma: Literal["auto"] | float | None = None,
+    depth: int = DEFAULTS["depth"],
+    fit_intercept: bool = DEFAULTS["fit_intercept"],
+    standardize: bool = DEFAULTS["standardize"],
+    missing: Literal["drop", "mean"] = DEFAULTS["missing"],
+    classify: bool = False,
     check_columns: bool = True,
+    verbose: bool = False,
 ) -> DataCurve:
     """Predict ridge's test error on `n` of the rows, from one decomposition and no refits.
 
-    By default the sizes halve from all the rows, and each has its best `lambda_`. The other
+    By default the sizes halve from all the rows, and each has its best `lambda_`. Sizes up
+    to four times the rows are forecast. Ridge's curve stands in for flow's. A target of text, or
+    any with `classify`, holds classes, and the error is summed over their indicators. The other
     arguments are those of `FlowRegressor` and its `fit`.
 
     Raises:
-        ValueError: For bad input, or a size beyond the rows.
+        ValueError: For bad input, or a size beyond four times the rows.
     """
     table, unpenalized = _tables.Table(X, "X"), _tables.covariate_table(covariates)
-    precomputed, (targets, _) = kernel == "precomputed", _tables.targets(y)
+    precomputed = kernel == "precomputed"
+    if classify or _tables.holds_text(y):
+        targets: list[_tables.Block] = [_tables.classes(column_or_1d(y))[1]]
+    else:
+        targets, _ = _tables.targets(y)
     _tables.check_order(X, precomputed, y=y, covariates=covariates, offset=offset, groups=groups)
     rows = _tables.rows(table, table.numbered("x"), precomputed, unpenalized, offset, groups)
     if check_columns:
@@ -178,7 +215,9 @@ def data_learning_curve(
         "fit_intercept": fit_intercept,
         "standardize": standardize,
         "missing": missing,
+        "verbose": verbose,
     }
     record = _eigenflow.data_learning_curve(rows, targets, options)
-    _tables.warn_of_lost_rows(record.pop("usage"))
-    return DataCurve(**_with_arrays(record))
+    _tables.warn_of_lost_rows(record.pop("table"), stacklevel=3)
+    sizes, *errors = np.reshape(record.pop("forecasts"), (-1, 4)).T
+    return DataCurve(**_with_arrays(record), forecast=Forecast(sizes.astype(np.int64), *errors))

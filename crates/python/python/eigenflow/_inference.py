@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
-from . import _eigenflow
-from ._arrays import Floats, matrix, vector
+from . import _eigenflow, _tables
+from ._arrays import Floats, Integers, matrix, vector
+from ._eigenflow import DEFAULTS
 from ._results import Estimate, Path, ScoreTest
 
 Kernel: TypeAlias = "ArrayLike | LinearOperator"
@@ -32,6 +33,7 @@ class Question(NamedTuple):
     y: Floats
     offset: Floats | None
     covariates: Floats | None
+    groups: Integers | None
 
 
 def _kernel(
@@ -58,13 +60,14 @@ def _kernel(
 
 
 def _question(
-    kernel: Floats | Products, y: ArrayLike, offset: ArrayLike | None, covariates: ArrayLike | None
+    kernel: Floats | Products, y: ArrayLike, offset: ArrayLike | None, covariates: ArrayLike | None, groups: ArrayLike | None
 ) -> Question:
     return Question(
         kernel,
         vector(y, "y"),
         None if offset is None else vector(offset, "offset"),
         None if covariates is None else matrix(covariates, "covariates"),
+        None if groups is None else _tables.group_labels(groups).codes,
     )
 
 
@@ -130,17 +133,18 @@ def reml(
     offset: ArrayLike | None = None,
     *,
     covariates: ArrayLike | None = None,
-    fit_intercept: bool | None = None,
-    filter: Literal["flow", "descent", "ridge"] | None = None,
-    learning_rate: float | None = None,
+    groups: ArrayLike | None = None,
+    fit_intercept: bool = DEFAULTS["fit_intercept"],
+    filter: Literal["flow", "descent", "ridge"] = DEFAULTS["filter"],
+    learning_rate: float = DEFAULTS["learning_rate"],
     df: bool = False,
     cross_validate: bool = False,
     checkpoints: int = 0,
     trace: float | None = None,
     diagonal: ArrayLike | None = None,
     trace_of_square: float | None = None,
-    solver: Literal["auto", "dense", "lanczos"] | None = None,
-    seed: int | None = None,
+    solver: Literal["auto", "dense", "lanczos"] = DEFAULTS["solver"],
+    seed: int = DEFAULTS["seed"],
 ) -> RemlFit:
     """Choose how long to train by restricted maximum likelihood, and fit.
 
@@ -149,8 +153,9 @@ def reml(
         y: The response.
         offset: The prediction before training.
         covariates: Unpenalized columns.
-        fit_intercept: Whether there is an unpenalized intercept, as by default. A network has none.
-        filter: "flow" by default, "descent" or "ridge". The last two decompose the whole kernel.
+        groups: A label for each row. Rows that share one are left out, and tested, together.
+        fit_intercept: Whether there is an unpenalized intercept. A network has none.
+        filter: "flow", "descent" or "ridge". The last two decompose the whole kernel.
         learning_rate: Of descent on half the mean squared error.
         df: Whether to find the degrees of freedom too, which takes more products.
         cross_validate: Whether to cross-validate too, and find df, which takes more still.
@@ -158,14 +163,14 @@ def reml(
         trace: tr K of an operator.
         diagonal: The diagonal of an operator.
         trace_of_square: tr K² of an operator. Without it, random probes estimate it.
-        solver: "auto", "dense" or "lanczos". Flow on an operator defaults to the last.
+        solver: "auto", "dense" or "lanczos". For flow on an operator, "auto" is the last.
         seed: Selects the Lanczos solver's folds and probes.
 
     Raises:
         ValueError: For bad input, a kernel that is not positive semi-definite, or a constant y.
             An exception from the operator passes through as it is.
     """
-    question = _question(_kernel(kernel, trace, diagonal, trace_of_square), y, offset, covariates)
+    question = _question(_kernel(kernel, trace, diagonal, trace_of_square), y, offset, covariates, groups)
     options = {
         "fit_intercept": fit_intercept,
         "filter": filter,
@@ -178,7 +183,8 @@ def reml(
     }
     record = _eigenflow.reml(question, options)
     estimate, path = record.pop("estimate"), record.pop("path")
-    private = {f"_{name}": record.pop(name) for name in ("follows_sgd", "strongest")}
+    strongest = record.pop("strongest")
+    private = {"_follows_sgd": strongest is not None, "_strongest": strongest}
     return RemlFit(**estimate, **record, **private, path=path and Path(**path))
 
 
@@ -188,20 +194,23 @@ def score_test(
     offset: ArrayLike | None = None,
     *,
     covariates: ArrayLike | None = None,
-    fit_intercept: bool | None = None,
-    tails: Literal["checked", "gaussian"] | None = None,
+    groups: ArrayLike | None = None,
+    fit_intercept: bool = DEFAULTS["fit_intercept"],
+    tails: Literal["checked", "gaussian"] = DEFAULTS["tails"],
     trace: float | None = None,
     diagonal: ArrayLike | None = None,
     trace_of_square: float | None = None,
-    solver: Literal["auto", "dense", "lanczos"] | None = None,
-    seed: int | None = None,
+    solver: Literal["auto", "dense", "lanczos"] = DEFAULTS["solver"],
+    seed: int = DEFAULTS["seed"],
 ) -> ScoreTest:
     """Test whether y leans towards the strong directions of the kernel more than noise would.
 
     Neither a mean (with the intercept) nor a multiple of the offset counts as signal. By default
-    the `tails` are "checked", and heavy ones turn the test to normal scores; an operator's
-    `diagonal` sharpens that check. The other arguments and the errors are those of `reml`.
+    the `tails` are "checked" by sign flips, so that the test holds its level under skewed or
+    unequal noise; an operator's `diagonal` saves that check 64 products. The other arguments and
+    the errors are those of `reml`.
     """
-    question = _question(_kernel(kernel, trace, diagonal, trace_of_square), y, offset, covariates)
+    question = _question(_kernel(kernel, trace, diagonal, trace_of_square), y, offset, covariates, groups)
     options = {"fit_intercept": fit_intercept, "tails": tails, "solver": solver, "seed": seed}
-    return ScoreTest(**_eigenflow.score_test(question, options))
+    record = _eigenflow.score_test(question, options)
+    return ScoreTest(method=record.pop("p_value_method"), **record)

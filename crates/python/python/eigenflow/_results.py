@@ -1,9 +1,24 @@
 """The results that several calls share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from ._arrays import Floats
+from ._eigenflow import Figure
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Drawn:
+    """A result that a notebook shows as its figure."""
+
+    _figure: Figure | None = field(default=None, repr=False)
+
+    def svg(self) -> str | None:
+        """The figure that the command's `--plot` writes."""
+        return None if self._figure is None else self._figure.svg()
+
+    def _repr_svg_(self) -> str | None:
+        return self.svg()
 
 
 @dataclass(frozen=True)
@@ -13,17 +28,19 @@ class ScoreTest:
     Attributes:
         p_value: The probability, if there is nothing, of a statistic this large.
         log10_p_value: Its logarithm, which stays finite where it underflows.
-        statistic: r'Kr/(n r'r), of the residuals or of their normal scores.
-        method: Which of those two was tested.
+        statistic: r'Kr/(n r'r) of the residuals.
+        method: The law that gave the larger p-value.
+        gaussian_log10_p_value: The logarithm under Gaussian noise, whichever law that was.
     """
 
     p_value: float
     log10_p_value: float
     statistic: float
-    method: Literal["gaussian", "normal-scores"]
+    method: Literal["gaussian", "sign-flips"]
+    gaussian_log10_p_value: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Estimate:
     """REML's choice of how long to train.
 
@@ -32,7 +49,9 @@ class Estimate:
         value: The filter's own parameter: a time, a step count or lambda.
         time: The same on flow's clock: t, rate x steps or 1/lambda.
         std_error: The asymptotic standard error of an interior value. It is not an interval.
-        noise_variance: The estimated variance of the noise.
+        noise_variance: The noise's variance in the filter's own model. Only ridge's is the
+            classical mixed model.
+        log_likelihood: The restricted log-likelihood.
         signal_variance: For ridge, the variance that multiplies K in the mixed model.
     """
 
@@ -41,7 +60,8 @@ class Estimate:
     time: float
     std_error: float | None
     noise_variance: float
-    signal_variance: float | None
+    log_likelihood: float | None = None
+    signal_variance: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.utils import check_array
+from sklearn.utils.multiclass import check_classification_targets
 
 from . import _eigenflow, _frames
 from ._arrays import Floats, Integers, converting, floats, matrix, vector
@@ -94,13 +96,6 @@ class Table:
                 at += part.shape[1]
         return blocks
 
-    def terms(self, names: Sequence[str]) -> list[str]:
-        """The name of each numeric column and of each level of a categorical one."""
-        terms: list[str] = []
-        for block in self.blocks(names):
-            terms += block[0] if len(block) == 2 else [f"{block[0]}={at}" for at in block[1]]
-        return terms
-
     def gram(self) -> Floats:
         numbers = [part for part in self.parts if not isinstance(part, Labels)]
         if len(numbers) < len(self.parts):
@@ -116,9 +111,7 @@ def covariate_table(covariates: Any, labelled: Collection[Hashable] = ()) -> Tab
     return Table(data, "covariates", labelled=labelled)
 
 
-def _group_blocks(groups: Any) -> list[Block]:
-    if groups is None:
-        return []
+def group_labels(groups: Any) -> Labels:
     with converting("groups"):
         frame = _frames.as_frame(groups)
         shape = np.shape(groups) if frame is None else frame.shape
@@ -128,7 +121,7 @@ def _group_blocks(groups: Any) -> list[Block]:
             values = np.asarray(groups, dtype=object).ravel().tolist()
         else:
             values = _frames.cells(frame.get_column(frame.columns[0]))
-        return [("groups", *_frames.labels(values))]
+        return _frames.labels(values)
 
 
 def rows(
@@ -144,7 +137,7 @@ def rows(
         covariates=covariates.blocks(covariates.numbered("covariate")) if covariates else [],
         offset=[] if offset is None else [(["offset"], vector(offset, "offset")[:, None])],
         gram=table.gram() if precomputed else None,
-        groups=_group_blocks(groups),
+        groups=[] if groups is None else [("groups", *group_labels(groups))],
         row_labels=[],
     )
 
@@ -189,10 +182,31 @@ def targets(y: Any) -> tuple[list[Block], bool]:
     return [(numbered if frame is None else [str(key) for key in frame.columns], values)], single
 
 
-def warn_of_lost_rows(usage: dict[str, Any]) -> None:
-    if usage["without_target"] or usage["dropped"]:
+def holds_text(y: Any) -> bool:
+    values = np.asarray(y)
+    return values.dtype.kind in "OSU" and any(isinstance(one, str) for one in values.flat)
+
+
+def classes(y: NDArray[Any]) -> tuple[NDArray[Any], tuple[str, list[str], Integers]]:
+    """The distinct classes of a target in order, and the target as labels."""
+    with converting("y"):
+        may_lack = y.dtype.kind in "fO"
+        known = _frames.labels(y.tolist()).codes >= 0 if may_lack else np.ones(len(y), dtype=bool)
+        # Among missing values, whole numbers may have been kept as objects.
+        present = np.array(y[known].tolist()) if y.dtype == object and not known.all() else y[known]
+        check_classification_targets(present)
+        distinct, positions = np.unique(present, return_inverse=True)
+    codes = np.full(len(y), -1, dtype=np.int64)
+    codes[known] = positions
+    names = [_frames.labels([one]).levels[0] for one in distinct.tolist()]
+    return distinct, ("y", names, codes)
+
+
+def warn_of_lost_rows(summary: dict[str, Any], stacklevel: int) -> None:
+    done = summary["preprocessing"]
+    if done["rows_without_target"] or done["rows_dropped"]:
         warnings.warn(
-            f"left out {usage['without_target']} row(s) without a target and "
-            f"{usage['dropped']} with a missing cell; {usage['rows']} remain",
-            stacklevel=3,
+            f"left out {done['rows_without_target']} row(s) without a target and "
+            f"{done['rows_dropped']} with a missing cell; {summary['n']} remain",
+            stacklevel=stacklevel,
         )

@@ -2,18 +2,20 @@
 
 mod folds;
 mod passes;
+mod pilot;
 mod run;
 
 use eigenflow_filters::{Family, Filter, Fit, Response};
 use eigenflow_numerics::{
     Nodes, Operator, Progress, Span, require_length, require_memory, require_non_negative,
-    require_that, round_off,
+    require_positive, require_that, round_off,
 };
 use nalgebra::DVector;
 
-use crate::{Error, Evidence, Path, Plan, Solver, Status};
+use crate::{Error, Estimate, Evidence, Path, Plan, Solver, Status};
+use folds::Search;
 use passes::{Job, Survey, pass};
-use run::Run;
+use run::{Expansion, Run};
 
 /// The bound on the error of a fit, relative to the response.
 const TOLERANCE: f64 = 1e-8;
@@ -37,6 +39,9 @@ pub struct LanczosOptions {
     /// as it has converged. The error on noiseless data can fall for ever. The fit at the end of
     /// that path takes about half as many passes again.
     pub search_passes: usize,
+    /// A time up to which the caller expects that the error may fall again. The search for its
+    /// minimum goes at least that far.
+    pub expected_time: f64,
     /// Hears of each pass.
     pub progress: Progress,
 }
@@ -48,6 +53,7 @@ impl Default for LanczosOptions {
             folds: 10,
             most_passes: 1500,
             search_passes: 600,
+            expected_time: 0.0,
             progress: Progress::default(),
         }
     }
@@ -61,10 +67,12 @@ impl Default for LanczosOptions {
 /// log₁₀p are estimates, within about 2%.
 pub struct Lanczos<'a> {
     kernel: &'a dyn Operator,
-    response: Response,
+    responses: Vec<Response>,
     options: LanczosOptions,
     survey: Survey,
-    whole: Run,
+    /// A run on all the rows for each response.
+    whole: Vec<Run>,
+    /// A run for each fold, of one response after another.
     folds: Vec<Run>,
     /// Whether the folds take part in passes.
     folding: bool,
@@ -80,9 +88,22 @@ impl<'a> Lanczos<'a> {
         kernel: &'a dyn Operator,
         span: Span,
         response: Response,
+        options: LanczosOptions,
+    ) -> Result<Self, Error> {
+        Self::jointly(kernel, span, vec![response], options)
+    }
+
+    /// [`Self::new`] for `responses` that are stopped together, and share each pass.
+    pub fn jointly(
+        kernel: &'a dyn Operator,
+        span: Span,
+        responses: Vec<Response>,
         mut options: LanczosOptions,
     ) -> Result<Self, Error> {
-        require_length("rows in the response", kernel.size(), response.values().len())?;
+        require_positive("the number of responses", responses.len() as f64)?;
+        for response in &responses {
+            require_length("rows in the response", kernel.size(), response.values().len())?;
+        }
         require_length("rows in the unpenalized columns", kernel.size(), span.rows())?;
         require_that(
             options.folds >= 2,
@@ -95,17 +116,12 @@ impl<'a> Lanczos<'a> {
             "the trace of the kernel's square",
             kernel.trace_of_square().unwrap_or(0.0),
         )?;
-        options.folds = options.folds.min(span.rows());
+        options.folds = options.folds.min(responses[0].groups().count());
         let survey = Survey::new(kernel, span, options.seed)?;
-        let whole = Run::new(
-            &survey.span,
-            &survey.span.residual(&response.residual()),
-            Vec::new(),
-            survey.image.norm(),
-        )?;
+        let whole = start_runs(&survey, &responses, &[Vec::new()])?;
         Ok(Self {
             kernel,
-            response,
+            responses,
             options,
             survey,
             whole,
@@ -127,18 +143,12 @@ impl<'a> Lanczos<'a> {
 
     /// The rows of each cross-validation fold.
     pub fn fold_rows(&self) -> Vec<Vec<usize>> {
-        folds::deal(self.kernel.size(), self.options.folds, self.options.seed)
+        folds::deal(self.responses[0].groups(), self.options.folds, self.options.seed)
     }
 
     fn start_folds(&mut self) -> Result<(), Error> {
         if self.folds.is_empty() {
-            let (span, scale) = (&self.survey.span, self.survey.image.norm());
-            let residual = span.residual(&self.response.residual());
-            self.folds = self
-                .fold_rows()
-                .into_iter()
-                .map(|held| Run::new(span, &residual, held, scale))
-                .collect::<Result<_, _>>()?;
+            self.folds = start_runs(&self.survey, &self.responses, &self.fold_rows())?;
         }
         self.folding = true;
         Ok(())
@@ -156,13 +166,13 @@ impl<'a> Lanczos<'a> {
             // Room for the bases to double, which is when this is asked again.
             require_memory(
                 "the Lanczos vectors",
-                &[self.passes, self.folds.len().max(1), self.kernel.size()],
+                &[self.passes, self.folds.len() + self.whole.len(), self.kernel.size()],
             )?;
         }
         let probing = !self.survey.is_ready();
         let Survey { span, probes, .. } = &mut self.survey;
         let folds = self.folds.iter_mut().filter(|_| self.folding);
-        let runs = [&mut self.whole].into_iter().chain(folds).map(|run| Job::Run(run, span));
+        let runs = self.whole.iter_mut().chain(folds).map(|run| Job::Run(run, span));
         pass(
             self.kernel,
             probing.then_some(Job::Probes(probes, span)).into_iter().chain(runs).collect(),
@@ -191,18 +201,31 @@ impl<'a> Lanczos<'a> {
 
     /// Nodes with the total, mean and spread of the spectrum, which is all that flow's REML uses.
     fn outline(&mut self) -> Result<Nodes, Error> {
-        let moments = self.survey.moments;
-        let (Some(trace), Some(square)) = (moments.trace, moments.trace_of_square) else {
+        let Some((mean, deviation)) = self.survey.mean_and_deviation() else {
             self.probe()?;
             return self.survey.spectrum();
         };
-        let mean = trace / moments.directions;
-        let deviation = (square / moments.directions - mean * mean).max(0.0).sqrt();
         Ok([mean - deviation, mean + deviation]
             .into_iter()
-            .map(|value| (value, 0.5 * moments.directions))
+            .map(|value| (value, 0.5 * self.survey.moments.directions))
             .collect())
     }
+}
+
+/// For each of the `responses`, a run without each set of `held` rows.
+fn start_runs(
+    survey: &Survey,
+    responses: &[Response],
+    held: &[Vec<usize>],
+) -> Result<Vec<Run>, Error> {
+    let mut runs = Vec::new();
+    for response in responses {
+        let residual = survey.span.residual(&response.residual());
+        for held in held {
+            runs.push(Run::new(&survey.span, &residual, held.clone(), survey.image.norm())?);
+        }
+    }
+    Ok(runs)
 }
 
 impl Solver for Lanczos<'_> {
@@ -218,8 +241,8 @@ impl Solver for Lanczos<'_> {
         &self.survey.span
     }
 
-    fn response(&self) -> &Response {
-        &self.response
+    fn responses(&self) -> Vec<&Response> {
+        self.responses.iter().collect()
     }
 
     fn is_empty(&mut self) -> Result<bool, Error> {
@@ -237,50 +260,48 @@ impl Solver for Lanczos<'_> {
         if family != Family::Flow {
             return Err(Error::NeedsDenseSolver);
         }
-        let spectrum = self.outline()?;
+        let spectrum = self.outline()?.repeated(self.responses.len());
         if self.passes == 0 {
             self.pass()?;
         }
         self.until(|solver| {
-            let expansion = solver.whole.expansion()?;
-            let losses = expansion.losses();
-            solver.survey.moments.require_covers(losses.iter().map(|(value, _)| value))?;
+            let expansions = solver.whole.iter().map(Run::expansion);
+            let expansions = expansions.collect::<Result<Vec<_>, _>>()?;
+            let each: Vec<Nodes> = expansions.iter().map(Expansion::losses).collect();
+            for losses in &each {
+                solver.survey.moments.require_covers(losses.iter().map(|(value, _)| value))?;
+            }
+            let losses: Nodes = each.iter().flat_map(Nodes::iter).collect();
             let evidence = Evidence::new(spectrum.clone(), &losses, solver.kernel.size());
-            let estimate = evidence.estimate(family)?;
-            let left = (losses.sum(|value| estimate.filter.removed(value).powi(2))
-                / losses.total())
-            .sqrt();
+            let Estimate { status, filter, .. } = evidence.estimate(family)?;
+            let left = (losses.sum(|value| filter.removed(value).powi(2)) / losses.total()).sqrt();
+            let tolerance = TOLERANCE.min(RESIDUAL_TOLERANCE * left);
             // A short run has not met the weak directions yet, so "unbounded" needs the whole space.
-            let converged = solver.whole.krylov.is_exhausted()
-                || estimate.status != Status::Unbounded
-                    && expansion.error_bound(estimate.filter)
-                        <= TOLERANCE.min(RESIDUAL_TOLERANCE * left);
+            let converged = solver.whole.iter().all(|run| run.krylov.is_exhausted())
+                || status != Status::Unbounded
+                    && expansions.iter().all(|run| run.error_bound(filter) <= tolerance);
             Ok(converged.then_some(evidence))
         })
     }
 
-    fn fit(&mut self, filter: Filter) -> Result<Fit, Error> {
+    fn fits(&mut self, filter: Filter) -> Result<Vec<Fit>, Error> {
         self.folding = false;
+        let rows = self.kernel.size() as f64;
+        let overlap = self.survey.image.transpose() * rows;
         self.until(|solver| {
-            let expansion = solver.whole.expansion()?;
-            filter.require_stable(expansion.losses().largest())?;
-            if expansion.error_bound(filter) > TOLERANCE {
-                return Ok(None);
+            let mut fits = Vec::new();
+            for (run, response) in solver.whole.iter().zip(&solver.responses) {
+                let expansion = run.expansion()?;
+                filter.require_stable(expansion.losses().largest())?;
+                if expansion.error_bound(filter) > TOLERANCE {
+                    return Ok(None);
+                }
+                let left_over = expansion.apply(|h| filter.removed(h));
+                let weights = expansion.apply(|h| filter.gain(h) / rows);
+                let span = solver.span();
+                fits.push(Fit::assemble(filter, response, span, &left_over, weights, &overlap));
             }
-            let rows = solver.kernel.size() as f64;
-            let (left_over, weights) = (
-                expansion.apply(|h| filter.removed(h)),
-                expansion.apply(|h| filter.gain(h) / rows),
-            );
-            let overlap = solver.survey.image.transpose() * rows;
-            Ok(Some(Fit::assemble(
-                filter,
-                &solver.response,
-                solver.span(),
-                &left_over,
-                weights,
-                &overlap,
-            )))
+            Ok(Some(fits))
         })
     }
 
@@ -330,16 +351,33 @@ impl Solver for Lanczos<'_> {
         if self.is_empty()? {
             return Err(Error::EmptyKernel);
         }
-        self.start_folds()?;
-        let mean = self.outline()?.mean();
+        let rows = self.scored_rows()?.len();
+        if rows == 0 {
+            return Err(Error::NothingLeftOut);
+        }
+        let mean_eigenvalue = self.outline()?.mean();
+        self.probe()?;
+        let expected = pilot::last_minimum(self.survey.leading_part()?, &self.responses, family)?
+            .max(self.options.expected_time);
         self.until(|solver| {
             let last_call = solver.passes >= solver.options.search_passes;
-            folds::path(&solver.folds, family, time, mean, last_call)
+            let search =
+                Search { family, rows, mean_eigenvalue, required: time, expected, last_call };
+            folds::path(&solver.folds, search)
         })
+    }
+
+    fn scored_rows(&mut self) -> Result<Vec<usize>, Error> {
+        self.start_folds()?;
+        let folds = &self.folds[..self.options.folds];
+        let mut rows: Vec<usize> = folds.iter().flat_map(Run::scored_rows).copied().collect();
+        rows.sort_unstable();
+        Ok(rows)
     }
 
     fn left_out_residuals(&mut self, filter: Filter) -> Result<DVector<f64>, Error> {
         self.start_folds()?;
-        self.until(|solver| folds::residuals(&solver.folds, filter, FOLD_TOLERANCE))
+        let folds = self.options.folds;
+        self.until(|solver| folds::residuals(&solver.folds, folds, filter, FOLD_TOLERANCE))
     }
 }

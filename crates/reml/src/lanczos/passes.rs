@@ -1,7 +1,8 @@
 //! The runs that share each pass over the kernel.
 
-use eigenflow_numerics::dense::{View, ViewMut, product, transposed, zeros};
-use eigenflow_numerics::{Krylov, Moments, Nodes, Operator, Probes, Span};
+use eigenflow_filters::Eigenbasis;
+use eigenflow_numerics::dense::{View, ViewMut, on_one_thread, product, transposed, zeros};
+use eigenflow_numerics::{Krylov, Moments, Nodes, Operator, Probes, Ritz, Span, round_off};
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
@@ -22,8 +23,8 @@ pub struct Survey {
     pub probes: Probes,
     /// The probes take part in passes until they have made this many steps.
     pub wanted_steps: usize,
-    /// The latest estimate, with the dimension that it had. Each costs an eigenproblem.
-    latest: Option<(usize, Nodes)>,
+    /// The probes' latest Ritz pairs, which cost an eigenproblem.
+    ritz: Ritz,
 }
 
 impl Survey {
@@ -43,7 +44,17 @@ impl Survey {
             }),
         };
         let probes = Probes::new(&span, PROBES, image.norm(), seed);
-        Ok(Self { span, image, moments, probes, wanted_steps: 0, latest: None })
+        Ok(Self { span, image, moments, ritz: probes.krylov.ritz()?, probes, wanted_steps: 0 })
+    }
+
+    /// The mean and the standard deviation of the eigenvalues, if both traces are known.
+    pub fn mean_and_deviation(&self) -> Option<(f64, f64)> {
+        let Moments { directions, trace, trace_of_square } = self.moments;
+        let mean = trace? / directions;
+        let spread = trace_of_square? - directions * mean * mean;
+        // The traces were taken before the projection, and carry the round-off of that size.
+        let floor = round_off(self.span.rows()) * (self.image.norm_squared() + trace_of_square?);
+        Some((mean, if spread > floor { (spread / directions).sqrt() } else { 0.0 }))
     }
 
     /// Lets the probes join the passes from now on.
@@ -56,13 +67,29 @@ impl Survey {
     }
 
     pub fn spectrum(&mut self) -> Result<Nodes, Error> {
-        let dimension = self.probes.krylov.dimension();
-        let spectrum = match self.latest.take() {
-            Some((then, spectrum)) if then == dimension => spectrum,
-            _ => self.probes.spectrum(&self.moments, usize::MAX)?,
-        };
-        self.latest = Some((dimension, spectrum.clone()));
-        Ok(spectrum)
+        if let Some((mean, 0.0)) = self.mean_and_deviation()
+            && self.probes.krylov.is_exhausted()
+        {
+            return Ok([(mean, self.moments.directions)].into_iter().collect());
+        }
+        self.refresh()?;
+        Ok(self.probes.spectrum_of(&self.ritz, &self.moments)?)
+    }
+
+    /// The kernel along the directions that the probes have found.
+    pub fn leading_part(&mut self) -> Result<Eigenbasis, Error> {
+        self.refresh()?;
+        let Ritz { values, vectors, .. } = &self.ritz;
+        let rank = values.partition_point(|&value| value > 0.0);
+        let vectors = product(self.probes.krylov.basis(), View::from(vectors).columns(0..rank));
+        Ok(Eigenbasis::of_pairs(values[..rank].to_vec(), vectors, self.span.clone())?)
+    }
+
+    fn refresh(&mut self) -> Result<(), Error> {
+        if self.ritz.values.len() != self.probes.krylov.dimension() {
+            self.ritz = self.probes.krylov.ritz()?;
+        }
+        Ok(())
     }
 }
 
@@ -100,12 +127,12 @@ pub fn pass(kernel: &dyn Operator, mut jobs: Vec<Job<'_>>) -> Result<(), Error> 
     let images = kernel.apply_scaled(&block)?;
     jobs.into_par_iter().zip(columns).with_max_len(1).for_each(|(job, columns)| {
         let image = View::from(&images).columns(columns).to_matrix();
-        match job {
+        on_one_thread(|| match job {
             Job::Run(run, span) => run.absorb(span, image),
             Job::Probes(probes, span) => {
                 probes.krylov.absorb(image, &|vectors| drop(span.remove_from(vectors)))
             }
-        }
+        })
     });
     Ok(())
 }

@@ -7,7 +7,7 @@ use eigenflow_numerics::{Krylov, Nodes, Ritz, Span};
 use nalgebra::{DMatrix, DVector};
 
 use crate::Error;
-use crate::leave_one_out::FULL_LEVERAGE;
+use crate::left_out::FULL_LEVERAGE;
 
 /// The training rows of a fold, with the unpenalized columns fitted on them alone.
 struct Mask {

@@ -3,13 +3,13 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use eigenflow::montecarlo::{Estimator, Simulation};
 use eigenflow::numerics::Mode;
-use eigenflow::{Curve, CurvePoint, Draws, Family, Spectrum};
-use eigenflow_plots::number;
+use eigenflow::text::number;
+use eigenflow::{Curve, CurvePoint, Draws, Family, Spectrum, finiteness};
 use serde_json::{Value, json};
 
 use super::{Arguments, EstimatorName, FilterName};
 use crate::input::Reader;
-use crate::output::{self, status};
+use crate::output;
 
 pub fn read(path: &Path, reader: &Reader) -> Result<Spectrum> {
     let mut sheet = reader.sheet(path, &|_| Vec::new())?;
@@ -78,7 +78,7 @@ pub fn run(arguments: &Arguments, spectrum: Spectrum) -> Result<String> {
     output::write(arguments.plot.as_deref(), || eigenflow_plots::learning_curve(&curve, &result))?;
     if arguments.json {
         return Ok(output::json(&json!({
-            "exponent": {"predicted": result.exponent, "heuristic": result.heuristic_exponent},
+            "exponent": {"predicted": result.exponent, "heuristic": result.heuristic_exponent, "logarithm": result.logarithm},
             "simulated_modes": result.simulated_modes,
             "points": result.points.iter().map(point_fields).collect::<Vec<_>>(),
         })));
@@ -113,8 +113,13 @@ pub fn run(arguments: &Arguments, spectrum: Spectrum) -> Result<String> {
     let exponents = result.exponent.zip(result.heuristic_exponent);
     lines.extend(exponents.map(|(own, other)| {
         format!(
-            "  At large n the risk falls as n^(−{}); the heuristic says n^(−{}).",
+            "  At large n the risk falls as n^(−{}){}; the heuristic says n^(−{}).",
             number(own, 4),
+            if result.logarithm {
+                ", slowed by a logarithm of n since α′ − 1 = 2α"
+            } else {
+                ""
+            },
             number(other, 4)
         )
     }));
@@ -132,7 +137,7 @@ fn point_fields(point: &CurvePoint) -> Value {
             json!({"n": point.size, "lambda": ridge.lambda, "kappa": ridge.kappa, "df1": ridge.df1, "df2": ridge.df2})
         }
         None => {
-            json!({"n": point.size, "time": point.filter.value(), "time_status": status(point.filter.value())})
+            json!({"n": point.size, "time": point.filter.value(), "time_status": finiteness(point.filter.value())})
         }
     };
     let risk = point.risk;
@@ -144,7 +149,7 @@ fn point_fields(point: &CurvePoint) -> Value {
     ] {
         fields[name] = value.into();
     }
-    fields["status"] = status(risk.total()).into();
+    fields["status"] = finiteness(risk.total()).into();
     point.simulated.inspect(|it| {
         fields["monte_carlo"] =
             json!({"mean": it.mean, "std_error": it.std_error, "draws": it.draws})

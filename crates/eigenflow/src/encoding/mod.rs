@@ -1,12 +1,18 @@
 //! From named columns to a matrix: scaling, indicators and imputation, learned from the training rows.
 
+mod categories;
+mod rule;
+
 use std::collections::HashMap;
 
 use eigenflow_numerics::dense::zeros;
 use eigenflow_numerics::require_memory;
 use nalgebra::DMatrix;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+
+pub(crate) use categories::{Categories, canonical};
+use rule::Sums;
+pub(crate) use rule::{Rule, Scaling};
 
 use crate::data::Values;
 use crate::{Column, Error, Substitution};
@@ -16,112 +22,18 @@ const GROUP: usize = 16;
 /// Rows handled together, so that those lines are still in cache for the group's last column.
 const BLOCK: usize = 256;
 
-/// How numeric columns are transformed.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Scaling {
-    /// To mean 0 and standard deviation 1, with divisor n.
-    Standard,
-    /// To mean 0, which beside an intercept changes nothing but the round-off.
-    Centred,
-    /// Not at all. A constant is left out only if `drop_constant`.
-    Raw { drop_constant: bool },
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-enum Rule {
-    Number {
-        mean: f64,
-        centre: f64,
-        scale: f64,
-    },
-    /// One 0/1 column for each level seen in training, and the share of rows that had it.
-    Indicators {
-        levels: Vec<String>,
-        shares: Vec<f64>,
-    },
-}
-
-impl Rule {
-    fn width(&self) -> usize {
-        match self {
-            Self::Number { .. } => 1,
-            Self::Indicators { levels, .. } => levels.len(),
-        }
-    }
-
-    /// The rule for these `rows` of `column`, or `None` if it is to be left out.
-    fn learn(
-        column: &Column<'_>,
-        rows: &[usize],
-        sums: Sums,
-        scaling: Scaling,
-    ) -> Result<Option<Self>, Error> {
-        let keep_constant = scaling == Scaling::Raw { drop_constant: false };
-        if let Values::Labels { levels, codes } = &column.values {
-            let mut counts = vec![0.0; levels.len()];
-            rows.iter().filter_map(|&row| codes[row]).for_each(|code| counts[code as usize] += 1.0);
-            let total: f64 = counts.iter().sum();
-            let seen = levels.iter().zip(counts).filter(|&(_, count)| count > 0.0);
-            let (levels, shares): (Vec<_>, _) =
-                seen.map(|(level, count)| (level.clone(), count / total)).unzip();
-            // A column with another label in every row names the rows, and says nothing of new ones.
-            let informative = levels.len() > 1 && (levels.len() as f64) < total;
-            return Ok((informative || keep_constant && !levels.is_empty())
-                .then_some(Self::Indicators { levels, shares }));
-        }
-        if sums.count == 0.0 {
-            return Ok(None);
-        }
-        let mean = sums.origin + sums.first / sums.count;
-        // An imputed cell sits at the mean, so it counts in the divisor and adds nothing to the sum.
-        let deviation = ((sums.second - sums.first * sums.first / sums.count).max(0.0)
-            / rows.len() as f64)
-            .sqrt();
-        if !(mean + sums.second).is_finite() {
-            return Err(column.problem("holds an infinite value, or one too large to square"));
-        }
-        if deviation <= 2.0 * f64::EPSILON * mean.abs() && !keep_constant {
-            return Ok(None);
-        }
-        let (centre, scale) = match scaling {
-            Scaling::Standard => (mean, deviation),
-            Scaling::Centred => (mean, 1.0),
-            Scaling::Raw { .. } => (0.0, 1.0),
-        };
-        Ok(Some(Self::Number { mean, centre, scale }))
-    }
-}
-
-/// The sums of a column's present values and of their squares, measured from the first of them so
-/// that the variance does not cancel.
-#[derive(Clone, Copy, Default)]
-struct Sums {
-    origin: f64,
-    count: f64,
-    first: f64,
-    second: f64,
-}
-
-impl Sums {
-    fn add(&mut self, column: &Column<'_>, rows: &[usize]) {
-        let Values::Numbers { values, stride } = &column.values else { return };
-        let (values, mut sums): (&[f64], _) = (values, *self);
-        let present =
-            || rows.iter().map(|row| values[row * stride]).filter(|value| !value.is_nan());
-        if sums.count == 0.0 {
-            sums.origin = present().next().unwrap_or(0.0);
-        }
-        for shifted in present().map(|value| value - sums.origin) {
-            (sums.count, sums.first, sums.second) =
-                (sums.count + 1.0, sums.first + shifted, sums.second + shifted * shifted);
-        }
-        *self = sums;
-    }
-}
-
 /// The rule for each column that is used, by name.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Encoding(Vec<(String, Rule)>);
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Encoding(pub Vec<(String, Rule)>);
+
+/// One matrix column, which is (value − centre)/scale.
+pub(crate) struct Term<'a> {
+    /// The source column.
+    pub column: &'a str,
+    pub name: String,
+    pub centre: f64,
+    pub scale: f64,
+}
 
 /// Small tables are done before another thread would have woken.
 fn least_groups(rows: usize) -> usize {
@@ -130,8 +42,8 @@ fn least_groups(rows: usize) -> usize {
 
 impl Encoding {
     /// Learns from these `rows`, and leaves out the columns that can tell nothing.
-    pub fn learn(columns: &[Column<'_>], rows: &[usize], scaling: Scaling) -> Result<Self, Error> {
-        let learn_group = |group: &[Column<'_>]| {
+    pub fn learn(columns: &[&Column<'_>], rows: &[usize], scaling: Scaling) -> Result<Self, Error> {
+        let learn_group = |group: &[&Column<'_>]| {
             let mut sums = [Sums::default(); GROUP];
             for block in rows.chunks(BLOCK) {
                 group.iter().zip(&mut sums).for_each(|(column, sums)| sums.add(column, block));
@@ -159,25 +71,33 @@ impl Encoding {
         self.0.iter().map(|(_, rule)| rule.width()).sum()
     }
 
-    /// The source columns, each with its number of levels if it is categorical.
-    pub fn sources(&self) -> impl Iterator<Item = (&str, Option<usize>)> {
-        self.0.iter().map(|(name, rule)| {
-            (name.as_str(), matches!(rule, Rule::Indicators { .. }).then(|| rule.width()))
-        })
+    /// The source columns.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
     }
 
-    /// The name, centre and scale of each matrix column.
-    pub fn terms(&self) -> impl Iterator<Item = (String, f64, f64)> {
-        self.0.iter().flat_map(|(name, rule)| match rule {
-            Rule::Number { centre, scale, .. } => vec![(name.clone(), *centre, *scale)],
-            Rule::Indicators { levels, .. } => {
-                levels.iter().map(|level| (format!("{name}={level}"), 0.0, 1.0)).collect()
+    /// The matrix columns.
+    pub fn terms(&self) -> impl Iterator<Item = Term<'_>> {
+        self.0.iter().flat_map(|(column, rule)| match *rule {
+            Rule::Number { centre, scale, .. } => {
+                vec![Term { column, name: column.clone(), centre, scale }]
+            }
+            Rule::Indicators { ref levels, .. } => {
+                let levels =
+                    levels.iter().map(String::as_str).chain(["(missing)"]).take(rule.width());
+                let term = |level| Term {
+                    column,
+                    name: format!("{column}={level}"),
+                    centre: 0.0,
+                    scale: 1.0,
+                };
+                levels.map(term).collect()
             }
         })
     }
 
-    /// The matrix of these `rows`. A missing cell gets the training mean. So does an unseen level
-    /// if `unseen_as_mean`, and otherwise it gets no indicator.
+    /// The matrix of these `rows`. A missing cell gets the training mean, unless training had a level
+    /// for it. So does an unseen level if `unseen_as_mean`, and otherwise it gets no indicator.
     pub fn encode(
         &self,
         columns: &[Column<'_>],
@@ -234,17 +154,19 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn numbers(&mut self, start: usize, rows: &[usize]) -> Result<(), Error> {
-        let &Rule::Number { mean, centre, scale } = self.rule else { return Ok(()) };
+        let &Rule::Number { mean, centre, scale, range } = self.rule else { return Ok(()) };
         let Values::Numbers { values, stride } = &self.column.values else {
             return Err(self.column.problem("held numbers in training, and holds text here"));
         };
         let (values, factor, mut missing, mut infinite): (&[f64], _, _, _) =
             (values, scale.recip(), 0, false);
+        let (lowest, highest) = range.unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
         for (out, row) in self.out[start..].iter_mut().zip(rows) {
             let value = values[row * stride];
             missing += usize::from(value.is_nan());
             infinite |= value.is_infinite();
-            *out = (if value.is_nan() { mean } else { value } - centre) * factor;
+            *out = (if value.is_nan() { mean } else { value.clamp(lowest, highest) } - centre)
+                * factor;
         }
         self.missing += missing;
         if infinite { Err(self.column.problem("holds an infinite value")) } else { Ok(()) }
@@ -255,11 +177,16 @@ impl Writer<'_> {
         let Values::Labels { levels, codes } = &self.column.values else {
             return Err(self.column.problem("was categorical in training, and is numeric here"));
         };
-        let positions: HashMap<&String, usize> = known.iter().zip(0..).collect();
-        let positions: Vec<Option<&usize>> =
-            levels.iter().map(|level| positions.get(level)).collect();
+        let mut positions: HashMap<&str, usize> =
+            known.iter().map(|level| canonical(level)).zip(0..).collect();
+        positions.extend(known.iter().map(String::as_str).zip(0..));
+        let find = |level: &String| {
+            positions.get(level.as_str()).or(positions.get(canonical(level))).copied()
+        };
+        let positions: Vec<Option<usize>> = levels.iter().map(find).collect();
+        let of_missing = (shares.len() > known.len()).then_some(Some(known.len()));
         for (at, &row) in rows.iter().enumerate() {
-            let position = codes[row].map(|code| positions[code as usize]);
+            let position = codes[row].map(|code| positions[code as usize]).or(of_missing);
             if let Some(Some(position)) = position {
                 self.out[position * rows.len() + at] = 1.0;
                 continue;

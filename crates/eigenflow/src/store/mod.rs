@@ -1,15 +1,19 @@
 //! The model file.
 //!
 //! It is a line of text that names it, a format version and a CRC-32 as little-endian 32-bit
-//! numbers, and then the models in postcard's encoding. That encoding follows the order of the
-//! fields, so any change to a stored type needs a new version and a migration.
+//! numbers, and then that format's schema in postcard's encoding. Earlier formats migrate on reading.
+
+mod format1;
+mod format2;
+mod reading;
+mod writing;
 
 use std::path::Path;
 
 use crate::{Error, Model, write_atomically};
 
 const SIGNATURE: &[u8] = b"eigenflow model\n";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// The contents of a model file that holds these `models`, one for each target.
 ///
@@ -18,7 +22,8 @@ const VERSION: u32 = 1;
 pub fn to_bytes(models: &[&Model]) -> Result<Vec<u8>, Error> {
     let body_start = SIGNATURE.len() + 8;
     let header = [SIGNATURE, &VERSION.to_le_bytes(), &[0; 4]].concat();
-    let mut bytes = postcard::to_io(models, header).map_err(|_| Error::DamagedModel)?;
+    let mut bytes =
+        postcard::to_io(&writing::file(models), header).map_err(|_| Error::DamagedModel)?;
     let checksum = crc32fast::hash(&bytes[body_start..]);
     bytes[body_start - 4..body_start].copy_from_slice(&checksum.to_le_bytes());
     Ok(bytes)
@@ -40,10 +45,15 @@ pub fn from_bytes(bytes: &[u8]) -> Result<Vec<Model>, Error> {
         return Err(Error::NewerModel { found, supported: VERSION });
     }
     let (checksum, body) = rest.split_first_chunk().ok_or(Error::DamagedModel)?;
-    if found != VERSION || u32::from_le_bytes(*checksum) != crc32fast::hash(body) {
+    if u32::from_le_bytes(*checksum) != crc32fast::hash(body) {
         return Err(Error::DamagedModel);
     }
-    postcard::from_bytes(body).map_err(|_| Error::DamagedModel)
+    let file = match found {
+        1 => postcard::from_bytes(body).ok().map(format1::migrate),
+        2 => postcard::from_bytes(body).ok(),
+        _ => None,
+    };
+    file.and_then(reading::models).ok_or(Error::DamagedModel)
 }
 
 /// Writes a model file, [atomically](write_atomically).

@@ -1,0 +1,246 @@
+//! A score statistic that has mean zero whatever the noise's variances, and its variance under sign flips.
+//!
+//! P projects off the unpenalized columns, whose basis is U, and a block is the rows of one group.
+//! From B = P(H − h̄)P, each round subtracts B's diagonal blocks and projects again. Then Q = rᵀBr has
+//! mean zero. With u_i = r_i/√P_ii, flipping the signs of whole groups gives it the variance 2S, where
+//! S is the sum of N_gh² = (u_gᵀ B_gh u_h)² over pairs of different groups.
+//!
+//! B is never formed. For any symmetric E, PEP = E − UFᵀ − FUᵀ with the n × q correction F of E.
+//! After a round, E is therefore H with its diagonal blocks replaced by those of UFᵀ + FUᵀ.
+
+use eigenflow_numerics::dense::{
+    View, ViewMut, gram, product, row_products, scaled_rows, side_by_side, transposed, zeros,
+};
+use eigenflow_numerics::{Groups, Operator, Span, random_stream, round_off};
+use nalgebra::{DMatrix, DVector};
+use rand::RngExt;
+
+use crate::Error;
+use crate::left_out::FULL_LEVERAGE;
+
+/// Each round shrinks the diagonal by about twice the leverage. With 30 covariates on 240 rows, one
+/// round leaves a test that rejects 14% at 5%.
+const ROUNDS: usize = 5;
+/// The sign vectors that stand in for what an operator cannot tell. They give S to about 3%.
+const PROBES: usize = 64;
+
+/// The responses of one test.
+pub struct Tested {
+    /// Orthonormal columns r, already projected.
+    pub residuals: DMatrix<f64>,
+    /// Σ rᵀHr.
+    pub quadratic: f64,
+}
+
+/// Q/√S for each of the `tested`, or `None` where the kernel relates no two groups. `mean` is h̄.
+pub fn standardized_statistics(
+    kernel: &dyn Operator,
+    span: &Span,
+    groups: &Groups,
+    mean: f64,
+    tested: &[Tested],
+) -> Result<Vec<Option<f64>>, Error> {
+    let basis = span.basis();
+    let residuals = side_by_side(&tested.iter().map(|one| &one.residuals).collect::<Vec<_>>());
+    let scales = row_products(basis, basis).map(|leverage| match 1.0 - leverage {
+        free if free > FULL_LEVERAGE => free.sqrt().recip(),
+        _ => 0.0,
+    });
+    let weights = scaled_rows(residuals.clone(), scales.as_slice());
+    let (vectors, projected) =
+        (side_by_side(&[basis, &residuals, &weights]), Projected { kernel, span });
+    // The projection changes no B, and takes a large mean out of what the probes would scatter by.
+    let (kernel, within) = match within_groups(kernel, groups, &vectors)? {
+        Some(within) => (kernel, within),
+        None => (&projected as &dyn Operator, probed_within(&projected, groups, &vectors)?),
+    };
+    let (rank, count) = (span.rank(), residuals.ncols());
+    let part =
+        |first: usize, count: usize| View::from(&within).columns(first..first + count).to_matrix();
+
+    let image = apply(kernel, basis)?;
+    let between = &image - part(0, rank);
+    let mut correction = span.correction(&(image - basis * mean));
+    let mut earlier = correction.clone();
+    for _ in 0..ROUNDS {
+        let next = span.correction(&(&between + paired(basis, &correction, groups, basis)));
+        earlier = std::mem::replace(&mut correction, next);
+    }
+    let added = paired(basis, &earlier, groups, &residuals) - part(rank, count);
+    let own = part(rank + count, count) - paired(basis, &correction, groups, &weights);
+    let pairs = Pairs { kernel, groups, basis, correction };
+
+    let is_single = |one: &Tested| one.residuals.ncols() == 1;
+    let exact =
+        tested.iter().all(is_single).then(|| kernel.squared_sums(groups, &weights)).flatten();
+    let (mut scores, mut first) = (Vec::new(), 0);
+    for one in tested {
+        let columns =
+            |matrix: &DMatrix<f64>| matrix.columns(first, one.residuals.ncols()).into_owned();
+        let weights = columns(&weights);
+        let diagonal = row_products(&weights, &columns(&own));
+        let diagonal = groups.sums(DMatrix::from_vec(span.rows(), 1, diagonal.data.into()));
+        let (sum, size) = match &exact {
+            Some(sums) => {
+                let whole = sums[first] / (span.rows() as f64).powi(2);
+                (whole + pairs.low_rank_terms(&weights)? - diagonal.norm_squared(), whole)
+            }
+            None => (pairs.probed_sum(&weights, diagonal.as_slice())?, diagonal.norm_squared()),
+        };
+        let statistic = one.quadratic + one.residuals.dot(&columns(&added));
+        scores.push((sum > round_off(span.rows()) * size).then(|| statistic / sum.sqrt()));
+        first += one.residuals.ncols();
+    }
+    Ok(scores)
+}
+
+/// H times a block, which may have no columns.
+fn apply(kernel: &dyn Operator, block: &DMatrix<f64>) -> Result<DMatrix<f64>, Error> {
+    Ok(if block.is_empty() { block.clone() } else { kernel.apply_scaled(block)? })
+}
+
+fn signs(rows: usize, columns: usize, stream: u64) -> DMatrix<f64> {
+    let mut generator = random_stream(0, stream);
+    DMatrix::from_fn(rows, columns, |_, _| if generator.random() { 1.0 } else { -1.0 })
+}
+
+fn set_rows(matrix: &mut DMatrix<f64>, rows: &[usize], values: &DMatrix<f64>) {
+    for (at, &row) in rows.iter().enumerate() {
+        matrix.set_row(row, &values.row(at));
+    }
+}
+
+/// P K P.
+struct Projected<'a> {
+    kernel: &'a dyn Operator,
+    span: &'a Span,
+}
+
+impl Operator for Projected<'_> {
+    fn size(&self) -> usize {
+        self.kernel.size()
+    }
+
+    fn apply(&self, block: &DMatrix<f64>) -> Result<DMatrix<f64>, eigenflow_numerics::Error> {
+        let mut block = block.clone();
+        self.span.remove_from(block.as_mut_slice());
+        let mut image = self.kernel.apply_scaled(&block)? * self.size() as f64;
+        self.span.remove_from(image.as_mut_slice());
+        Ok(image)
+    }
+}
+
+/// The diagonal blocks of H, times `block`, if the kernel can tell them.
+fn within_groups(
+    kernel: &dyn Operator,
+    groups: &Groups,
+    block: &DMatrix<f64>,
+) -> Result<Option<DMatrix<f64>>, Error> {
+    let Some(diagonal) = kernel.diagonal() else { return Ok(None) };
+    let mut within = scaled_rows(block.clone(), diagonal.as_slice());
+    for rows in groups.shared() {
+        let Some(among) = kernel.among(rows) else { return Ok(None) };
+        set_rows(&mut within, rows, &among.apply(&block.select_rows(rows))?);
+    }
+    Ok(Some(within / kernel.size() as f64))
+}
+
+/// [`within_groups`] from products alone: s ∘ H(s ∘ v) has that mean if s has a random sign for each
+/// group. The error adds as much to S as to the variance of Q. Few groups get a vector each.
+fn probed_within(
+    kernel: &dyn Operator,
+    groups: &Groups,
+    block: &DMatrix<f64>,
+) -> Result<DMatrix<f64>, Error> {
+    let probes = groups.spread(&match groups.count() {
+        count if count <= PROBES => DMatrix::identity(count, count),
+        count => signs(count, PROBES, 0) / (PROBES as f64).sqrt(),
+    });
+    let within = |column: &[f64]| {
+        Ok(row_products(&probes, &apply(kernel, &scaled_rows(probes.clone(), column))?))
+    };
+    if groups.shared().is_empty() {
+        return Ok(scaled_rows(block.clone(), within(&vec![1.0; groups.rows()])?.as_slice()));
+    }
+    let columns = block.as_slice().chunks(groups.rows()).map(within);
+    Ok(DMatrix::from_columns(&columns.collect::<Result<Vec<DVector<f64>>, Error>>()?))
+}
+
+/// The diagonal blocks of UFᵀ + FUᵀ, times `block`.
+fn paired(
+    basis: &DMatrix<f64>,
+    correction: &DMatrix<f64>,
+    groups: &Groups,
+    block: &DMatrix<f64>,
+) -> DMatrix<f64> {
+    let diagonal = row_products(basis, correction) * 2.0;
+    let mut result = scaled_rows(block.clone(), diagonal.as_slice());
+    for rows in groups.shared() {
+        let [u, f, v] = [basis, correction, block].map(|matrix| matrix.select_rows(rows));
+        let values = if rows.len() < basis.ncols() {
+            let half = product(&u, transposed(&f));
+            product(&(half.transpose() + half), &v)
+        } else {
+            product(&u, &product(transposed(&f), &v)) + product(&f, &product(transposed(&u), &v))
+        };
+        set_rows(&mut result, rows, &values);
+    }
+    result
+}
+
+/// The matrix N = Σ Zᵀ(H − UFᵀ − FUᵀ)Z over the responses, where Z has a column u_g for each group.
+struct Pairs<'a> {
+    kernel: &'a dyn Operator,
+    groups: &'a Groups,
+    basis: &'a DMatrix<f64>,
+    correction: DMatrix<f64>,
+}
+
+impl Pairs<'_> {
+    /// ‖N‖² − ‖ZᵀHZ‖², for one response.
+    fn low_rank_terms(&self, weights: &DMatrix<f64>) -> Result<f64, Error> {
+        let gathered =
+            |block: DMatrix<f64>| self.groups.sums(scaled_rows(block, weights.as_slice()));
+        let (a, b) = (gathered(self.basis.clone()), gathered(self.correction.clone()));
+        let image = apply(self.kernel, &scaled_rows(self.groups.spread(&b), weights.as_slice()))?;
+        let cross = product(transposed(&a), &b);
+        let squares =
+            gram(transposed(&a)).dot(&gram(transposed(&b))) + cross.dot(&cross.transpose());
+        Ok(2.0 * squares - 4.0 * a.dot(&gathered(image)))
+    }
+
+    /// N without its `diagonal`, times `block`.
+    fn apply(
+        &self,
+        weights: &DMatrix<f64>,
+        diagonal: &[f64],
+        block: &DMatrix<f64>,
+    ) -> Result<DMatrix<f64>, Error> {
+        let (spread, rows) = (self.groups.spread(block), weights.nrows());
+        let mut total = zeros(rows, block.ncols());
+        for weights in weights.as_slice().chunks(rows) {
+            let vectors = scaled_rows(spread.clone(), weights);
+            let mut image = apply(self.kernel, &vectors)?;
+            for (left, right) in [(self.basis, &self.correction), (&self.correction, self.basis)] {
+                let inside = product(transposed(right), &vectors);
+                ViewMut::from(&mut image).add_product(-1.0, left.into(), (&inside).into());
+            }
+            total += scaled_rows(image, weights);
+        }
+        Ok(self.groups.sums(total) - scaled_rows(block.clone(), diagonal))
+    }
+
+    /// S from products. Its part along the leading directions of N is exact, and only the rest is
+    /// a mean over sign vectors.
+    fn probed_sum(&self, weights: &DMatrix<f64>, diagonal: &[f64]) -> Result<f64, Error> {
+        let apply = |block: &DMatrix<f64>| self.apply(weights, diagonal, block);
+        let count = self.groups.count();
+        if count <= PROBES {
+            return Ok(apply(&DMatrix::identity(count, count))?.norm_squared());
+        }
+        let leading = Span::new(&apply(&signs(count, PROBES / 4, 1))?)?;
+        let mut rest = signs(count, PROBES / 2, 2) / ((PROBES / 2) as f64).sqrt();
+        leading.remove_from(rest.as_mut_slice());
+        Ok(apply(&side_by_side(&[leading.basis(), &rest]))?.norm_squared())
+    }
+}
