@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
 
-use commands::{curve, filters, fit, predict, train};
+use commands::{curve, explore, filters, fit, predict, train};
 
 /// Is there anything to learn, when should training stop, and what error should you expect?
 #[derive(Parser)]
@@ -34,6 +34,8 @@ enum Command {
     /// Compare ridge and gradient flow as filters
     #[command(after_help = "Example:\n  eigenflow filters --lambda 0.01 --plot filters.svg")]
     Filters(filters::Arguments),
+    /// Move the filters and the learning curves by sliders, in the browser
+    Explore(explore::Arguments),
     /// Train a ReLU network for as long as its own tangent kernel says
     #[command(
         after_help = "Example:\n  eigenflow train checks/data/diabetes.csv --target progression"
@@ -63,6 +65,7 @@ fn main() -> ExitCode {
         Command::Predict(arguments) => predict::run(&arguments),
         Command::Curve(arguments) => curve::run(&arguments),
         Command::Filters(arguments) => filters::run(&arguments),
+        Command::Explore(arguments) => explore::run(&arguments),
         Command::Train(arguments) => train::run(&arguments),
     };
     let printed = result.and_then(|text| match std::io::stdout().write_all(text.as_bytes()) {

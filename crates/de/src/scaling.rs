@@ -16,6 +16,8 @@ pub struct Exponents {
     /// Whether α′ − 1 = 2α, where ridge's risk carries a logarithm of n beside its power, and so
     /// does flow's without noise.
     pub logarithm: bool,
+    /// Whether α′ − 1 > 2α, where ridge saturates, and so does flow without noise.
+    pub saturated: bool,
 }
 
 impl Task {
@@ -23,14 +25,15 @@ impl Task {
     pub fn exponents(&self) -> Option<Exponents> {
         let law = self.spectrum.law().filter(|law| law.modes().is_infinite())?;
         let smoothness = law.alpha_prime() - 1.0;
-        let saturated = smoothness.min(2.0 * law.alpha());
+        let capped = smoothness.min(2.0 * law.alpha());
         // The exponents are given to a few digits, so round-off is all that can part them.
         let logarithm = (smoothness - 2.0 * law.alpha()).abs() <= round_off(0) * smoothness;
+        let saturated = smoothness > capped && !logarithm;
         Some(if self.noise_variance > 0.0 {
-            let [ridge, flow] = [saturated, smoothness].map(|s| s / (s + 1.0));
-            Exponents { ridge, flow, heuristic: flow, logarithm }
+            let [ridge, flow] = [capped, smoothness].map(|s| s / (s + 1.0));
+            Exponents { ridge, flow, heuristic: flow, logarithm, saturated }
         } else {
-            Exponents { ridge: saturated, flow: saturated, heuristic: smoothness, logarithm }
+            Exponents { ridge: capped, flow: capped, heuristic: smoothness, logarithm, saturated }
         })
     }
 

@@ -67,10 +67,34 @@ pub struct LearningCurve {
     pub exponent: Option<f64>,
     /// Whether a logarithm of n multiplies that power, as it does at α′ − 1 = 2α.
     pub logarithm: bool,
+    /// Whether the exponent has stopped at its cap, so that a smoother target would not raise it.
+    pub saturated: bool,
     /// The heuristic's exponent, for an infinite power law.
     pub heuristic_exponent: Option<f64>,
     /// The number of modes that were [drawn](Simulation::drawn_modes).
     pub simulated_modes: Option<usize>,
+}
+
+impl LearningCurve {
+    /// The s in `value` ∝ n^(−s) between the two largest sizes. There is none without two different
+    /// sizes whose values are positive and finite.
+    ///
+    /// ```
+    /// use eigenflow::{Curve, Spectrum};
+    ///
+    /// let curve = Curve::new(Spectrum::power_law(1.5, 2.0)?).compute()?;
+    /// let measured = curve.measured_exponent(|point| point.risk.total());
+    /// assert!(measured.is_some_and(|exponent| (exponent - 1.0).abs() < 0.01));
+    /// assert_eq!(curve.measured_exponent(|point| point.risk.variance), None);
+    /// # Ok::<(), eigenflow::Error>(())
+    /// ```
+    pub fn measured_exponent(&self, value: impl Fn(&CurvePoint) -> f64) -> Option<f64> {
+        let last = self.points.iter().max_by_key(|point| point.size)?;
+        let smaller = self.points.iter().filter(|point| point.size < last.size);
+        let before = smaller.max_by_key(|point| point.size)?;
+        let growth = last.size as f64 / before.size as f64;
+        Some((value(before) / value(last)).ln() / growth.ln()).filter(|slope| slope.is_finite())
+    }
 }
 
 impl Curve {
@@ -114,12 +138,13 @@ impl Curve {
         let exponent = exponents
             .filter(|_| self.value.is_none_or(endless))
             .map(|of| if self.family == Family::Flow { of.flow } else { of.ridge });
+        let can_saturate =
+            exponent.is_some() && (self.family == Family::Ridge || self.noise_variance == 0.0);
         Ok(LearningCurve {
             points,
             exponent,
-            logarithm: exponent.is_some()
-                && exponents.is_some_and(|of| of.logarithm)
-                && (self.family == Family::Ridge || self.noise_variance == 0.0),
+            logarithm: can_saturate && exponents.is_some_and(|of| of.logarithm),
+            saturated: can_saturate && exponents.is_some_and(|of| of.saturated),
             heuristic_exponent: exponents.map(|of| of.heuristic),
             simulated_modes,
         })

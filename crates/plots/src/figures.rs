@@ -1,13 +1,15 @@
 //! The figures that stand alone.
 
+use std::ops::RangeInclusive;
+
 use eigenflow::filters::largest_difference;
 use eigenflow::text::number;
 use eigenflow::{Curve, CurvePoint, DataCurve, Filter, LearningCurve};
-use eigenflow_numerics::require_positive;
+use eigenflow_numerics::{require_positive, require_that};
 
 use crate::Error;
 use crate::axis::{Scale, extent, log_spaced};
-use crate::chart::{Chart, Panel};
+use crate::chart::{Chart, Panel, WIDTH};
 use crate::series::{BLUE, GREY, INK, Mark, ORANGE, Series};
 use crate::text::{described, method, shortened};
 
@@ -17,11 +19,29 @@ use crate::text::{described, method, shortened};
 /// # Errors
 /// An `alpha` that is not positive and finite.
 pub fn filters(ridge: Filter, flow: Filter, alpha: f64) -> Result<String, Error> {
-    require_positive("alpha", alpha)?;
     let halves = extent(Scale::Log, [ridge.half_point(), flow.half_point()]);
     let (low, high) = halves.unwrap_or((0.01, 0.01));
     // The range reaches down to the spectrum even where both filters turn far above it.
-    let along = log_spaced((low / 300.0).min(0.1), high * 2000.0);
+    filters_over(ridge, flow, alpha, (low / 300.0).min(0.1)..=high * 2000.0, WIDTH)
+}
+
+/// The figure of [`filters`] over a chosen range of `eigenvalues`, and `width` pixels wide.
+///
+/// # Errors
+/// An `alpha` that is not positive and finite, or a range with an end that is NaN.
+pub fn filters_over(
+    ridge: Filter,
+    flow: Filter,
+    alpha: f64,
+    eigenvalues: RangeInclusive<f64>,
+    width: u16,
+) -> Result<String, Error> {
+    require_positive("alpha", alpha)?;
+    let (low, high) = eigenvalues.into_inner();
+    for end in [low, high] {
+        require_that(!end.is_nan(), "an end of the range", "a number", end)?;
+    }
+    let along = log_spaced(low, high);
     let (low, high) = (along[0], along[along.len() - 1]);
     let ranks = log_spaced(high.min(1.0).powf(-alpha.recip()), low.powf(-alpha.recip()));
     // Where the samples skip ranks, ticks are too close to tell apart, and rounding would band them.
@@ -58,14 +78,14 @@ pub fn filters(ridge: Filter, flow: Filter, alpha: f64) -> Result<String, Error>
     }
     Chart {
         title: "Ridge and early stopping as filters".into(),
-        subtitle: "Both keep the strong directions and drop the weak ones".into(),
+        subtitle: "Strong directions are kept, weak ones dropped".into(),
         x_label: "eigenvalue h",
         panels: vec![
             Panel::new("share kept, φ(h)", Scale::Linear, series),
             Panel::strip("flow − ridge", Scale::Linear, strip),
         ],
     }
-    .svg()
+    .svg_of_width(width)
 }
 
 /// A log–log SVG of the deterministic equivalent, the heuristic, the simulated points with one
@@ -74,28 +94,23 @@ pub fn filters(ridge: Filter, flow: Filter, alpha: f64) -> Result<String, Error>
 /// # Errors
 /// [`Error::Drawing`].
 pub fn learning_curve(curve: &Curve, result: &LearningCurve) -> Result<String, Error> {
-    let mut points = result.points.clone();
-    points.sort_by_key(|point| point.size);
-    let of = |value: fn(&CurvePoint) -> f64| -> Vec<(f64, f64)> {
-        points.iter().map(|point| (point.size as f64, value(point))).collect()
-    };
-    let risks = of(|point| point.risk.total());
-    let simulated = || points.iter().filter_map(|at| Some((at.size as f64, at.simulated?)));
-    let means = simulated().map(|(size, estimate)| (size, estimate.mean));
-    let bars = simulated()
-        .filter(|(_, estimate)| estimate.std_error.is_finite())
-        .flat_map(|(size, of)| [(size, of.mean - of.std_error), (size, of.mean + of.std_error)]);
-
+    let risks = along(result, |point| point.risk.total());
+    let (means, bars) = simulated(result);
     let mut series = errors("deterministic equivalent", &risks);
     series.extend([
-        Series::new("mode-counting heuristic", GREY, Mark::Dashed, of(|point| point.heuristic)),
+        Series::new(
+            "mode-counting heuristic",
+            GREY,
+            Mark::Dashed,
+            along(result, |point| point.heuristic),
+        ),
         Series::new("Monte Carlo", ORANGE, Mark::Rings, means),
         Series::new("±1 standard error", ORANGE, Mark::Bars, bars),
     ]);
     // Drawn below the curve, which would otherwise hide it.
     series.extend(result.exponent.map(|exponent| slope(exponent, &risks, 0.6)));
 
-    let training = match curve.value.and(points.first()) {
+    let training = match curve.value.and(result.points.first()) {
         Some(point) => described(point.filter),
         None => format!("{} at its best for each n", method(curve.family)),
     };
@@ -154,6 +169,27 @@ pub fn data_curve(curve: &DataCurve) -> Result<String, Error> {
     .svg()
 }
 
+type Points = Vec<(f64, f64)>;
+
+/// One `value` of each point against its size, in rising size.
+pub(crate) fn along(curve: &LearningCurve, value: fn(&CurvePoint) -> f64) -> Points {
+    let mut points: Points = curve.points.iter().map(|at| (at.size as f64, value(at))).collect();
+    points.sort_by(|a, b| a.0.total_cmp(&b.0));
+    points
+}
+
+/// The simulated means, and the ends of their bars of one standard error.
+pub(crate) fn simulated(curve: &LearningCurve) -> (Points, Points) {
+    let mut points = curve.points.clone();
+    points.sort_by_key(|point| point.size);
+    let estimates = || points.iter().filter_map(|at| Some((at.size as f64, at.simulated?)));
+    let means = estimates().map(|(size, estimate)| (size, estimate.mean));
+    let bars = estimates()
+        .filter(|(_, estimate)| estimate.std_error.is_finite())
+        .flat_map(|(size, of)| [(size, of.mean - of.std_error), (size, of.mean + of.std_error)]);
+    (means.collect(), bars.collect())
+}
+
 /// A curve of errors, with markers on the edges for those that a logarithmic axis cannot hold.
 fn errors(label: &str, points: &[(f64, f64)]) -> Vec<Series> {
     let all = || points.iter().copied();
@@ -170,7 +206,7 @@ fn errors(label: &str, points: &[(f64, f64)]) -> Vec<Series> {
 }
 
 /// A line of slope −`exponent` along the later half of a curve, ending at `shift` times its end.
-fn slope(exponent: f64, points: &[(f64, f64)], shift: f64) -> Series {
+pub(crate) fn slope(exponent: f64, points: &[(f64, f64)], shift: f64) -> Series {
     let held: Vec<_> = points.iter().filter(|at| Scale::Log.holds(at.1)).collect();
     let ends = match held[..] {
         [&(first, _), .., &(last, risk)] => [(first * last).sqrt(), last]

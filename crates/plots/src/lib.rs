@@ -12,6 +12,7 @@
 //! ```
 
 mod axis;
+mod best_curves;
 mod chart;
 mod diagnostics;
 mod figures;
@@ -19,7 +20,8 @@ mod report;
 mod series;
 mod text;
 
-pub use figures::{data_curve, filters, learning_curve};
+pub use best_curves::{BestCurves, best_curves};
+pub use figures::{data_curve, filters, filters_over, learning_curve};
 pub use report::{fit_report, fit_section, train_report};
 
 /// What can go wrong in drawing.

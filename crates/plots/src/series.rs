@@ -16,6 +16,7 @@ type Place = (i32, i32);
 // After Okabe and Ito's palette for colour-blind readers.
 pub(crate) const BLUE: RGBColor = RGBColor(0x00, 0x72, 0xB2);
 pub(crate) const ORANGE: RGBColor = RGBColor(0xD5, 0x5E, 0x00);
+pub(crate) const GREEN: RGBColor = RGBColor(0x00, 0x9E, 0x73);
 pub(crate) const GREY: RGBColor = RGBColor(0x6B, 0x70, 0x78);
 pub(crate) const INK: RGBColor = RGBColor(0x1F, 0x23, 0x28);
 
@@ -23,6 +24,8 @@ pub(crate) const INK: RGBColor = RGBColor(0x1F, 0x23, 0x28);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Mark {
     Solid,
+    /// A solid line as light as a rule.
+    Thin,
     Dashed,
     Dotted,
     Dots,
@@ -69,7 +72,8 @@ impl Series {
     /// The unbroken stretches to draw. A curve breaks where it leaves its scales, while markers
     /// and rules go to the edge.
     pub fn stretches(&self, x: Axis, y: Axis) -> impl Iterator<Item = &[(f64, f64)]> {
-        let curve = !self.rule && matches!(self.mark, Mark::Solid | Mark::Dashed | Mark::Dotted);
+        let curve = !self.rule
+            && matches!(self.mark, Mark::Solid | Mark::Thin | Mark::Dashed | Mark::Dotted);
         self.points
             .split(move |point| curve && !(x.scale.holds(point.0) && y.scale.holds(point.1)))
             .filter(|stretch| !stretch.is_empty())
@@ -99,6 +103,7 @@ impl Series {
         let (mut each, filled) = (places.iter().copied(), self.colour.filled());
         match self.mark {
             Mark::Solid if places.len() > 1 => canvas.draw(&PathElement::new(&*places, line)),
+            Mark::Thin => canvas.draw(&PathElement::new(&*places, thin)),
             Mark::Dashed if places.len() > 1 => dashed(8, 4),
             Mark::Dotted if places.len() > 1 => dashed(2, 3),
             Mark::Solid | Mark::Dashed | Mark::Dotted | Mark::Dots => {

@@ -1,6 +1,7 @@
 //! One module a command, each returning the text for standard output, and the options they share.
 
 pub mod curve;
+pub mod explore;
 pub mod filters;
 pub mod fit;
 mod kernel_options;

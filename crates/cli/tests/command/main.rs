@@ -1,6 +1,7 @@
 //! The command as its users run it, on files in a scratch folder.
 
 mod curves;
+mod explore;
 mod files;
 mod fits;
 mod joins;
