@@ -60,6 +60,7 @@ macro_rules! all_claims {
             R14 classes::r14_classes random "The left-out accuracy equals refits, and held-out probabilities are calibrated.";
             R17 promises::r17_the_automatic_kernel random "The automatic kernel is near a grid's best in hindsight, and its test holds its level.";
             R18 promises::r18_intervals_follow_the_noise random "Intervals cover new rows overall, and in each fifth of them by prediction.";
+            R16 networks::r16_network_stops_near_its_best random "A network that stops at its kernel's level of training error is near its best test error.";
         }
     };
 }

@@ -35,6 +35,7 @@ mod copies;
 mod curve;
 mod data;
 mod data_curve;
+pub mod early_stop;
 mod encoding;
 mod error;
 mod estimation;
@@ -102,4 +103,4 @@ pub use summary::{
     Summary, TableSummary, TestSummary, Verdicts, finiteness,
 };
 pub use training::{Trained, Training};
-pub use trajectory::Checkpoint;
+pub use trajectory::{Checkpoint, Ending};

@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use eigenflow_filters::{Decomposition, Eigenbasis, Family};
+use eigenflow_filters::{Decomposition, Eigenbasis, Family, Response};
 use eigenflow_kernels::Network;
 use eigenflow_numerics::{Progress, Span, SymmetricMatrix};
 use eigenflow_reml::{Plan, Stop, Tails, analyze};
+use nalgebra::{DMatrix, DVector};
 
+use crate::early_stop::{Level, Targets};
 use crate::encoding::Scaling;
 use crate::model::Predictor;
 use crate::prepared::{Encoded, Settings, prepare_one};
-use crate::trajectory::{Checkpoint, Trajectory, Units};
-use crate::{Column, Error, Fitted, Inputs, Missing, Model, Prepared, Summary, Verdicts};
+use crate::trajectory::{Checkpoint, Ending, Goal, Trajectory, Units};
+use crate::{Column, Error, Fitted, Inputs, Missing, Model, Prepared, Solving, Summary, Verdicts};
 
 /// How to train a ReLU network by full-batch descent.
 ///
@@ -24,7 +26,8 @@ pub struct Training {
     pub depth: usize,
     /// The learning rate, for the loss (1/2n)‖f − y‖².
     pub rate: f64,
-    /// How to choose the step count.
+    /// When to stop. [`Stop::Auto`] and [`Stop::Cv`] train to the kernel's [`Level`] of training error,
+    /// with momentum after 500 steps and for 2000 at most. The others give a count of plain steps.
     pub stop: Stop,
     /// What the test may assume of the noise.
     pub tails: Tails,
@@ -62,10 +65,12 @@ impl Default for Training {
 pub struct Trained {
     /// The network at its stop, with the analysis of its initial tangent kernel.
     pub fitted: Fitted,
-    /// The steps that the network took: the analysis's count, unless cross-validation went past REML's.
-    /// A network outruns its kernel, so past REML's count it stops once it fits the training rows as
-    /// closely as the kernel does where its cross-validated error comes within 2% of the lowest.
+    /// The steps that the network took. If it trained to a level, they are not the analysis's count.
     pub steps: u64,
+    /// That level of the training error.
+    pub target_error: Option<f64>,
+    /// Why training ended.
+    pub ending: Ending,
     /// The curves, at steps that are evenly spaced in their logarithm, and at the stop.
     pub curves: Vec<Checkpoint>,
     /// The distance between the network's fit and the flow's at the stop, as a share of how
@@ -76,15 +81,12 @@ pub struct Trained {
 impl Trained {
     /// The summary of the kernel's analysis, with verdicts that say where the network stopped.
     pub fn summary(&self) -> Summary {
-        Summary {
-            verdicts: Verdicts::of_network(&self.fitted, self.steps),
-            ..self.fitted.summary()
-        }
+        Summary { verdicts: Verdicts::of_network(self), ..self.fitted.summary() }
     }
 }
 
 impl Training {
-    /// Initializes the network, tests for signal, chooses the step count and trains.
+    /// Initializes the network, tests for signal, chooses where to stop and trains.
     ///
     /// # Errors
     /// Covariates, an offset or a supplied kernel; a rate too large for the kernel or for the
@@ -117,11 +119,11 @@ impl Training {
         let units = Units { mean: values.mean(), deviation: values.variance().sqrt() };
         let initial = units.of(network.predict(&features, &self.progress)?);
         Eigenbasis::require_room(values.len())?;
-        let basis = Eigenbasis::of_kernel_watched(
-            &SymmetricMatrix::new(&network.tangent_kernel(&features)?)?,
-            Span::empty(values.len()),
-            &self.progress,
-        )?;
+        let kernel = network.tangent_kernel(&features)?;
+        let kernel = SymmetricMatrix::new(&kernel)?;
+        let target_error = self.target_error(&kernel, &response, &initial)?;
+        let basis =
+            Eigenbasis::of_kernel_watched(&kernel, Span::empty(values.len()), &self.progress)?;
         let mut problem = Decomposition::in_basis(basis, response.with_offset(initial)?)?;
         let plan = Plan {
             family: Family::Descent { rate: self.rate },
@@ -131,17 +133,43 @@ impl Training {
             centre_test: true,
         };
         let analysis = analyze(&mut problem, &plan)?;
+        let goal = target_error.map_or(Goal::Steps(analysis.fit.filter.value()), Goal::level);
         let test = test.map(|(inputs, target)| {
             let rows: Vec<usize> = (0..inputs.rows(&[])?).collect();
             Ok::<_, Error>((preprocessing.apply(inputs, &rows)?.features, target))
         });
         let trajectory =
             Trajectory { settings: self, features, units, problem, test: test.transpose()? };
-        let (stopped, curves) = trajectory.follow(&network, &analysis)?;
+        let (stopped, curves) = trajectory.follow(&network, goal)?;
         let predictor = Predictor::Network(stopped.network, units);
         let model = Model::new(&targets[0], preprocessing, predictor, &analysis);
         let fitted =
             Fitted { model, analysis, usage: targets[0].usage.clone(), candidates: Vec::new() };
-        Ok(Trained { fitted, steps: stopped.step, curves, departure: stopped.departure })
+        Ok(Trained {
+            fitted,
+            steps: stopped.step,
+            target_error,
+            ending: stopped.ending,
+            curves,
+            departure: stopped.departure,
+        })
+    }
+
+    /// The level of training error to stop at, unless the stop is a count of steps.
+    fn target_error(
+        &self,
+        kernel: &SymmetricMatrix<'_>,
+        response: &Response,
+        initial: &DVector<f64>,
+    ) -> Result<Option<f64>, Error> {
+        if matches!(self.stop, Stop::Reml | Stop::At(_)) {
+            return Ok(None);
+        }
+        let column = |values: &DVector<f64>| DMatrix::from_columns(&[values.column(0)]);
+        let targets =
+            Targets::numbers(column(response.values()))?.with_groups(response.groups().clone())?;
+        let solving = Solving { progress: self.progress.clone(), ..Solving::default() };
+        let level = Level::new(kernel, &targets, &column(initial), self.tails, &solving)?;
+        Ok(Some(level.target_error))
     }
 }

@@ -4,17 +4,89 @@ use eigenflow_filters::{Decomposition, Filter};
 use eigenflow_kernels::{Descent, Network};
 use eigenflow_numerics::Progress;
 use eigenflow_numerics::search::grid;
-use eigenflow_reml::{Analysis, CrossValidation, Rule};
 use nalgebra::{DMatrix, DVector};
 
+use crate::early_stop::{Status, Watch};
 use crate::{Column, Error, Predictions, Training};
 
 const MOST_STEPS: f64 = 1e6;
 /// A stable descent never lets the loss grow to this multiple of where it began.
 const DIVERGED: f64 = 100.0;
-/// On clean data the cross-validated error is within this factor of its minimum long before it gets
-/// there. A network would spend nearly all its steps on that plateau, and overfit.
-const PLATEAU: f64 = 1.02;
+/// Noisy data reaches its level in about this many plain steps. Clean data would need up to millions,
+/// so momentum then sets in.
+const PLAIN_STEPS: u64 = 500;
+/// The momentum is j/(j + this) after j steps of it, which go as far as j²/12 plain ones.
+const DAMPING: f64 = 5.0;
+/// The most steps towards a level. They go as far as 190,000 plain ones.
+const MOST_STEPS_TO_LEVEL: u64 = 2000;
+
+/// Why a network's training ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// It took the steps that REML or the caller chose.
+    Counted,
+    /// Its training error fell to the [level](crate::early_stop::Level).
+    Reached,
+    /// That error levelled off above the level.
+    Stalled,
+    /// That error was still falling after 2000 steps.
+    OutOfSteps,
+}
+
+impl Ending {
+    /// The ending as the command writes it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Counted => "counted",
+            Self::Reached => "reached",
+            Self::Stalled => "stalled",
+            Self::OutOfSteps => "out-of-steps",
+        }
+    }
+}
+
+/// How far to train.
+pub(crate) enum Goal {
+    Steps(f64),
+    Level(Watch),
+}
+
+impl Goal {
+    pub fn level(target_error: f64) -> Self {
+        // Slow progress is no stall until momentum has had its turn.
+        Self::Level(Watch::new(target_error, 2 * PLAIN_STEPS as usize))
+    }
+
+    fn most_steps(&self) -> f64 {
+        match self {
+            Self::Steps(count) => *count,
+            Self::Level(_) => MOST_STEPS_TO_LEVEL as f64,
+        }
+    }
+
+    /// The ending, if training ends at this `step` with this training `error`.
+    fn ending(&mut self, step: u64, error: f64) -> Option<Ending> {
+        match self {
+            Self::Steps(count) => (step as f64 >= *count).then_some(Ending::Counted),
+            Self::Level(watch) => match watch.observe(error) {
+                Status::Reached => Some(Ending::Reached),
+                Status::Stalled => Some(Ending::Stalled),
+                Status::Training => (step >= MOST_STEPS_TO_LEVEL).then_some(Ending::OutOfSteps),
+            },
+        }
+    }
+
+    /// The momentum of the step after `step`. A count is one of plain steps.
+    fn momentum(&self, step: u64) -> Option<f64> {
+        match self {
+            Self::Steps(_) => None,
+            Self::Level(_) => {
+                let taken = step.checked_sub(PLAIN_STEPS)? as f64;
+                Some(taken / (taken + DAMPING))
+            }
+        }
+    }
+}
 
 /// The mean squared errors of the network and of its kernel's flow at one step.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +121,7 @@ pub(crate) struct Stopped {
     pub step: u64,
     pub network: Network,
     pub departure: f64,
+    pub ending: Ending,
 }
 
 pub(crate) struct Trajectory<'a> {
@@ -62,26 +135,20 @@ pub(crate) struct Trajectory<'a> {
 }
 
 impl Trajectory<'_> {
-    /// Trains from `initial` as far as the `analysis` says, and on as far as the settings ask.
+    /// Trains from `initial` as far as the `goal`, and on by plain steps as far as the settings ask.
     pub fn follow(
         &self,
         initial: &Network,
-        analysis: &Analysis,
+        mut goal: Goal,
     ) -> Result<(Stopped, Vec<Checkpoint>), Error> {
         let &Training { rate, continue_to, ref progress, .. } = self.settings;
         let (values, units) = (self.problem.response().values(), self.units);
         let mse = |fitted: &DVector<f64>| (fitted - values).norm_squared() / values.len() as f64;
-        let plateau = analysis.cv.as_ref().filter(|_| analysis.rule == Rule::Cv).map(plateau_time);
-        let count = analysis.fit.filter.value();
-        let fewest = analysis.reml.map_or(count, |reml| reml.filter.value().min(count));
-        let chosen = plateau.map_or(count, |time| (time / rate).round().max(fewest));
-        let (last, limit) = (chosen.max(continue_to as f64), analysis.spectrum.largest().recip());
+        let last = goal.most_steps().max(continue_to as f64);
+        let limit = self.problem.basis().spectrum().largest().recip();
         if last > MOST_STEPS {
             return Err(Error::TooManySteps { steps: last, usable: 0.5 * limit });
         }
-        let flow_at = |step: u64| self.problem.fit(Filter::flow(rate * step as f64)?);
-        let chosen = chosen as u64;
-        let low_enough = plateau.map(|_| flow_at(chosen)).transpose()?.map(|fit| mse(&fit.fitted));
         let spaced = grid(0.0, last.max(1.0).ln(), 0.2);
         let spaced: Vec<u64> = spaced.iter().map(|at| at.exp().round() as u64).chain([0]).collect();
 
@@ -97,15 +164,15 @@ impl Trajectory<'_> {
                 let usable = 0.25 * rate.min(limit);
                 return Err(Error::Diverged { step, rate, usable });
             }
-            let is_close = step as f64 >= fewest && low_enough >= Some(error);
-            let stops = stopped.is_none() && (step == chosen || is_close);
-            if stops || step == continue_to || spaced.contains(&step) {
-                let flow = flow_at(step)?;
-                if stops {
+            let ending = if stopped.is_none() { goal.ending(step, error) } else { None };
+            if ending.is_some() || step == continue_to || spaced.contains(&step) {
+                let flow = self.problem.fit(Filter::flow(descent.time())?)?;
+                if let Some(ending) = ending {
                     let (apart, moved) =
                         ((&fitted - &flow.fitted).norm(), (&flow.fitted - &start).norm());
                     let departure = if step > 0 { apart / moved } else { 0.0 };
-                    stopped = Some(Stopped { step, network: descent.network().clone(), departure });
+                    let network = descent.network().clone();
+                    stopped = Some(Stopped { step, network, departure, ending });
                 }
                 let network_test = self
                     .test
@@ -124,7 +191,10 @@ impl Trajectory<'_> {
                 break stopped;
             }
             progress.report("training", step as usize, Some(last as usize))?;
-            descent.step();
+            match goal.momentum(step).filter(|_| stopped.is_none()) {
+                Some(momentum) => descent.step_with_momentum(momentum),
+                None => descent.step(),
+            }
             step += 1;
         };
 
@@ -146,13 +216,6 @@ impl Trajectory<'_> {
     fn predict(&self, network: &Network, features: &DMatrix<f64>) -> Result<DVector<f64>, Error> {
         Ok(self.units.of(network.predict(features, &Progress::default())?))
     }
-}
-
-/// The first time on the path whose error is on the plateau around the minimum.
-fn plateau_time(cv: &CrossValidation) -> f64 {
-    let mut points = cv.path.times.iter().zip(&cv.path.errors);
-    let first = points.find(|&(_, &error)| error <= PLATEAU * cv.best_mse);
-    first.map_or(f64::INFINITY, |(&time, _)| time).min(cv.best.time())
 }
 
 fn test_error(values: DVector<f64>, target: &Column<'_>) -> Result<f64, Error> {

@@ -13,6 +13,9 @@ pub struct Descent {
     activations: Activations,
     /// The loss's gradient in each layer's pre-activations.
     gradients: Vec<DMatrix<f64>>,
+    time: f64,
+    /// The network and the time where the last gradient step ended, before momentum carried them on.
+    trailing: Option<(Network, f64)>,
 }
 
 impl Descent {
@@ -32,11 +35,43 @@ impl Descent {
         require_positive("the learning rate", rate)?;
         network.require_inputs(features)?;
         let activations = network.activations(features.into())?;
-        Ok(Self { network, targets, rate, gradients: activations[1..].to_vec(), activations })
+        let gradients = activations[1..].to_vec();
+        Ok(Self { network, targets, rate, activations, gradients, time: 0.0, trailing: None })
     }
 
     /// Takes one step.
     pub fn step(&mut self) {
+        self.follow_gradient();
+        self.trailing = None;
+        self.network.forward(&mut self.activations);
+    }
+
+    /// Takes one step of Nesterov's method: a gradient step, and then `momentum` times the distance
+    /// from where the last gradient step ended.
+    pub fn step_with_momentum(&mut self, momentum: f64) {
+        let (mut trailing, last_time) =
+            self.trailing.take().unwrap_or_else(|| (self.network.clone(), self.time));
+        self.follow_gradient();
+        let carry_on = |value: &mut f64, last: &mut f64| {
+            (*last, *value) = (*value, *value + momentum * (*value - *last));
+        };
+        for (layer, last) in self.network.layers.iter_mut().zip(&mut trailing.layers) {
+            let values = layer.weights.as_mut_slice().iter_mut().chain(layer.biases.as_mut_slice());
+            let lasts = last.weights.as_mut_slice().iter_mut().chain(last.biases.as_mut_slice());
+            values.zip(lasts).for_each(|(value, last)| carry_on(value, last));
+        }
+        self.trailing = Some((trailing, self.time));
+        self.time += momentum * (self.time - last_time);
+        self.network.forward(&mut self.activations);
+    }
+
+    /// The time in which gradient flow moves as far along a weak direction. Without momentum it is
+    /// the rate times the steps.
+    pub fn time(&self) -> f64 {
+        self.time
+    }
+
+    fn follow_gradient(&mut self) {
         let rows = self.targets.len();
         let depth = self.gradients.len() - 1;
         self.gradients[depth] = DMatrix::from_column_slice(
@@ -57,7 +92,7 @@ impl Descent {
             );
             layer.biases -= product(gradient, &DVector::repeat(rows, self.rate));
         }
-        self.network.forward(&mut self.activations);
+        self.time += self.rate;
     }
 
     /// The network's outputs on the training rows.

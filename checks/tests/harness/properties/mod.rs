@@ -1,6 +1,7 @@
 //! Identities that hold for any input, on seeded random cases.
 
 mod curves;
+mod early_stop;
 mod kernels;
 mod lanczos;
 mod likelihood;

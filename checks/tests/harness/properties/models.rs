@@ -4,7 +4,8 @@ use checks::data::{data_set, regression};
 use checks::draw::Draw;
 use checks::oracle::{self, Method, Problem};
 use eigenflow::{
-    Column, Error, Family, Gram, Inputs, Missing, Plan, Regression, SolverChoice, Stop, Training,
+    Column, Ending, Error, Family, Gram, Inputs, Missing, Plan, Regression, SolverChoice, Stop,
+    Training,
 };
 use nalgebra::{DMatrix, DVector};
 
@@ -227,19 +228,11 @@ fn a_network_that_outruns_its_kernel_stops_before_it_overfits() -> anyhow::Resul
         let test = Some((&(&new).into(), &(&new_target).into()));
         let training = Training { width: 40, rate: 0.1, stop: Stop::Cv, ..Training::default() };
         let trained = training.run(&inputs, &column, test)?;
-        let fit = &trained.fitted.analysis.fit;
         let stop = trained.curves[trained.curves.len() - 1];
-        let cv = trained.fitted.analysis.cv.as_ref().unwrap();
-        let early = cv.path.errors.iter().position(|&error| error <= 1.02 * cv.best_mse).unwrap();
-        let to_plateau =
-            Training { stop: Stop::At((cv.path.times[early] / 0.1).round()), ..training.clone() };
-        let there = to_plateau.run(&inputs, &column, None)?.curves.pop().unwrap();
-        let by_reml = trained.fitted.analysis.reml.unwrap().filter.value() as u64;
-        let closeness = stop.network_train / there.kernel_train;
-        assert!(
-            closeness <= 1.0 && (stop.step == by_reml || stop.step > by_reml && closeness > 0.99)
-        );
-        let by_the_clock = Training { stop: Stop::At(fit.filter.value()), ..training };
+        let closeness = stop.network_train / trained.target_error.unwrap();
+        assert!(trained.ending == Ending::Reached && (0.97..=1.0).contains(&closeness));
+
+        let by_the_clock = Training { stop: Stop::At(trained.fitted.stop()), ..training };
         let overrun = by_the_clock.run(&inputs, &column, test)?.curves.pop().unwrap();
         assert!(stop.step == trained.steps && stop.step < overrun.step);
         ratios.push(stop.network_test.unwrap() / overrun.network_test.unwrap());

@@ -69,6 +69,8 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         };
         let mut fields = serde_json::to_value(summary)?;
         fields["steps_taken"] = trained.steps.into();
+        fields["target_error"] = trained.target_error.into();
+        fields["ending"] = trained.ending.name().into();
         fields["departure"] = trained.departure.into();
         fields["curves"] = trained.curves.iter().map(point).collect();
         return Ok(output::fits::document(vec![fields]));

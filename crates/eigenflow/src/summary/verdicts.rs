@@ -4,7 +4,7 @@ use eigenflow_reml::{Analysis, CrossValidation, Law, Rule, Status};
 use serde::Serialize;
 
 use crate::text::{number, setting, validation};
-use crate::{Fitted, TestSummary};
+use crate::{Ending, Fitted, TestSummary, Trained};
 
 /// Below these p-values there is something to learn, and weak evidence of it.
 const CLEAR: f64 = 0.01;
@@ -31,16 +31,25 @@ impl Verdicts {
         Self { signal: signal(fitted), stop: stop(fitted, "Stopped"), error: error(fitted) }
     }
 
-    /// The verdicts of a network's kernel, where the network itself stopped after `steps`.
-    pub(crate) fn of_network(fitted: &Fitted, steps: u64) -> Self {
-        let mut verdicts = Self::new(fitted);
-        if (steps as f64) < fitted.stop() {
-            verdicts.stop = format!(
-                "The network stopped at {steps} step(s), since it fitted closely enough by then. {}",
-                stop(fitted, "Its kernel alone would stop"),
-            );
+    /// The verdicts of a network's kernel, and where the network itself stopped.
+    pub(crate) fn of_network(trained: &Trained) -> Self {
+        let verdicts = Self::new(&trained.fitted);
+        let Some(level) = trained.target_error else { return verdicts };
+        let (steps, level) = (trained.steps, number(level, 4));
+        let why = match trained.ending {
+            Ending::Reached | Ending::Counted => {
+                format!("where its training error fell to {level}")
+            }
+            Ending::Stalled => format!("where its training error had levelled off above {level}"),
+            Ending::OutOfSteps => format!(
+                "the limit, before its training error fell to {level}; a larger learning rate goes further"
+            ),
+        };
+        let kernel = stop(&trained.fitted, "Its kernel alone would stop");
+        Self {
+            stop: format!("The network stopped at {steps} step(s), {why}. {kernel}"),
+            ..verdicts
         }
-        verdicts
     }
 
     /// The three answers under their headings.
