@@ -5,6 +5,7 @@
 
 mod arrays;
 mod curve;
+mod early_stop;
 mod figure;
 mod inference;
 mod operator;
@@ -27,6 +28,8 @@ fn _eigenflow(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     rules::register(module)?;
     module.add("DEFAULTS", options::Defaults::new())?;
+    module.add_class::<early_stop::EarlyStop>()?;
+    module.add_class::<early_stop::Targets>()?;
     module.add_class::<figure::Figure>()?;
     module.add_function(wrap_pyfunction!(figure::filters, module)?)?;
     module.add_function(wrap_pyfunction!(figure::kept, module)?)?;

@@ -37,10 +37,17 @@ def test_training_follows_the_predicted_curve_and_a_missing_half_would_show(exam
     assert overtrained < 0.85 * predicted[0]
 
 
-def test_the_manual_runs(root):
+def test_the_early_stop_spares_a_classifier_its_noisy_labels(root):
+    path = root / "crates" / "python" / "examples" / "stop_any_model.py"
+    at_stop, at_the_end = runpy.run_path(str(path))["main"]()
+    assert at_stop > at_the_end + 0.05
+
+
+@pytest.mark.parametrize("page", ["python.md", "networks.md"])
+def test_the_manual_runs(root, page):
     # A fence would otherwise count as the last line of an example's output.
-    text = (root / "docs" / "python.md").read_text(encoding="utf-8").replace("```", "")
-    manual = doctest.DocTestParser().get_doctest(text, {}, "python.md", "python.md", 0)
+    text = (root / "docs" / page).read_text(encoding="utf-8").replace("```", "")
+    manual = doctest.DocTestParser().get_doctest(text, {}, page, page, 0)
     results = doctest.DocTestRunner().run(manual)
     assert results.attempted > 0
     assert results.failed == 0

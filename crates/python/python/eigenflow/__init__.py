@@ -1,5 +1,8 @@
 """Test for signal, choose a stopping time and predict learning curves, from a spectrum."""
 
+from importlib import import_module
+from types import ModuleType
+
 from ._classifier import FlowClassifier
 from ._curves import DataCurve, Forecast, LearningCurve, data_learning_curve, learning_curve
 from ._eigenflow import __version__
@@ -26,3 +29,10 @@ __all__ = [
     "reml",
     "score_test",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    # PyTorch is optional and slow to import, so `eigenflow.torch` is loaded on first use.
+    if name == "torch":
+        return import_module(".torch", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

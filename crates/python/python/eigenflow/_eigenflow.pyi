@@ -1,4 +1,7 @@
-from typing import Any, TypeAlias, final
+from typing import Any, ClassVar, Literal, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ._arrays import Floats
 from ._inference import Question
@@ -8,6 +11,25 @@ _Record: TypeAlias = dict[str, Any]
 
 __version__: str
 DEFAULTS: _Record
+
+@final
+class Targets:
+    def __new__(
+        cls, values: Floats, classes: bool, groups: NDArray[np.intp] | None, outputs: Floats
+    ) -> Targets: ...
+    def error(self, outputs: Floats) -> float: ...
+
+@final
+class EarlyStop:
+    PATIENCE: ClassVar[int]
+    p_value: float
+    has_signal: bool
+    target_error: float
+    kernel_cv_error: float
+    def __new__(
+        cls, kernel: Floats, targets: Targets, initial: Floats, patience: int
+    ) -> EarlyStop: ...
+    def observe(self, error: float) -> Literal["training", "reached", "stalled"]: ...
 
 @final
 class Figure:
