@@ -24,17 +24,18 @@ impl Targets {
         outputs: PyReadonlyArray2<'_, f64>,
     ) -> PyResult<Self> {
         let (values, outputs) = (matrix(&values)?, matrix(&outputs)?);
-        let targets = if !classes {
-            early_stop::Targets::numbers(values)
+        let mut targets = if !classes {
+            early_stop::Targets::numbers(values).map_err(refusal)?
         } else if values.ncols() == 1 {
-            early_stop::Targets::classes(values.as_slice(), outputs.ncols())
+            early_stop::Targets::classes(values.as_slice(), outputs.ncols()).map_err(|cause| {
+                refusal(format!("{cause}; pass classes=False if y holds numbers"))
+            })?
         } else {
             return Err(refusal(
                 "classes need one label for each row; pass classes=False to fit several \
                  columns by squared error",
             ));
         };
-        let mut targets = targets.map_err(refusal)?;
         if let Some(groups) = groups {
             targets = targets.with_groups(Groups::by_key(groups.as_slice()?)).map_err(refusal)?;
         }

@@ -189,6 +189,15 @@ def test_what_a_model_already_knows_lowers_the_level():
     assert EarlyStop(Informed(4, 1), x, y).target_error == pytest.approx(0.01, rel=0.3)
 
 
+@pytest.mark.parametrize("weight", [-1.0, 0.0, 0.6, 1.0])
+def test_a_lucky_start_hides_no_signal(weight):
+    x, model = torch.randn(150, 1), nn.Linear(1, 1)
+    nn.init.constant_(model.weight, weight)
+    stop = EarlyStop(model, x, x + 0.5 * torch.randn(150, 1))
+    assert stop.p_value < 1e-6
+    assert stop.target_error == pytest.approx(0.25, rel=0.3)
+
+
 def test_noise_is_called_nothing_to_learn_and_stops_at_a_constant():
     x, y, model = torch.randn(100, 4), torch.randn(100, 1), mlp()
     with pytest.warns(UserWarning, match="nothing to learn"):
@@ -241,6 +250,7 @@ LABELS = torch.arange(10) % 3
         ((mlp(), X * torch.nan, Y), "outputs.*finite"),
         ((mlp(outputs=2), X, Y), "one for each target"),
         ((mlp(outputs=2), X, LABELS), "class label"),
+        ((mlp(), X, Y.long()), "classes=False"),
         ((mlp(outputs=3), X, LABELS - 100), "class label"),
         ((mlp(outputs=3), X, nn.functional.one_hot(LABELS)), "one label for each row"),
         ((nn.Sequential(mlp(outputs=3), nn.Softmax(1)), X, LABELS), "probabilities"),

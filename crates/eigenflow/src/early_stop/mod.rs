@@ -64,8 +64,8 @@ const STALLED: f64 = 0.05;
 pub struct Level {
     /// The test for signal, of all outputs at once.
     pub test: ScoreTest,
-    /// Whether the test or cross-validation found anything to learn. If not, the target is the
-    /// error of a constant.
+    /// Whether the test, cross-validation or the initial outputs show anything to learn. If not, the
+    /// target is the error of a constant.
     pub has_signal: bool,
     /// The [error](Targets::error) at which to stop.
     pub target_error: f64,
@@ -79,8 +79,8 @@ impl Level {
     /// The level for a network that has this tangent `kernel` (K, not K/n) and these `initial`
     /// outputs.
     ///
-    /// Random initial outputs are ignored, lest the test take their removal for signal. Outputs that
-    /// already predict the targets are the kernel's offset, and the test is for signal beyond them.
+    /// Initial outputs that already predict the targets are the kernel's offset. The test never has
+    /// one: it asks for signal in the targets, wherever training starts.
     ///
     /// # Errors
     /// Sizes that disagree, outputs that are not finite, and those of [`Problem::analyze_jointly`].
@@ -93,20 +93,31 @@ impl Level {
     ) -> Result<Self, Error> {
         let rows = targets.values.nrows();
         require_length("rows in the kernel", rows, kernel.size())?;
-        let responses = responses(kernel, targets, initial)?;
+        let start = targets.predictions(initial)?;
+        let mut responses = responses(kernel, targets)?;
         let plan = Plan { family: Family::Flow, stop: Stop::Cv, tails, ..Plan::default() };
-        let analysis = Problem::of_kernel(kernel, Span::intercept(rows), solving)
-            .analyze_jointly(&responses, &plan)?;
+        let mut problem = Problem::of_kernel(kernel, Span::intercept(rows), solving);
+        let mut analysis = problem.analyze_jointly(&responses, &plan)?;
+        let test = analysis.test;
+
+        let is_informed = beats_a_constant(&start, &targets.values);
+        if is_informed {
+            for (response, start) in responses.iter_mut().zip(start.column_iter()) {
+                *response = response.clone().with_offset(start.into())?;
+            }
+            analysis = problem.analyze_jointly(&responses, &plan)?;
+        }
         let cv = analysis.cv.as_ref().ok_or(eigenflow_reml::Error::NothingLeftOut)?;
 
         // The test looks along the kernel's strong directions only, and cross-validation along all.
-        let has_signal = analysis.test.p_value() < SIGNIFICANT
+        let has_signal = is_informed
+            || test.p_value() < SIGNIFICANT
             || cv.path.untrained - cv.mse() > CLEAR_GAIN * cv.std_error;
         let (training, left_out) = kernel_errors(targets, &responses, &analysis, cv);
         let constant = targets.error_of_constant();
         let level = if has_signal { training + MARGIN * (left_out - training) } else { constant };
         Ok(Self {
-            test: analysis.test,
+            test,
             has_signal,
             target_error: level.clamp(LEAST_LEVEL * constant, constant),
             kernel_cv_error: left_out,
@@ -116,18 +127,11 @@ impl Level {
 }
 
 /// One response for each column of the targets, with copies of a row in one group.
-fn responses(
-    kernel: &dyn Operator,
-    targets: &Targets,
-    initial: &DMatrix<f64>,
-) -> Result<Vec<Response>, Error> {
-    let start = targets.predictions(initial)?;
-    let has_offset = beats_a_constant(&start, &targets.values);
+fn responses(kernel: &dyn Operator, targets: &Targets) -> Result<Vec<Response>, Error> {
     let groups = Ties::of_kernel(kernel)?.copies(&targets.keys()).merged(&targets.groups);
     let mut responses = Vec::new();
-    for (values, start) in targets.values.column_iter().zip(start.column_iter()) {
-        let response = Response::new(values.into())?.with_groups(groups.clone())?;
-        responses.push(if has_offset { response.with_offset(start.into())? } else { response });
+    for values in targets.values.column_iter() {
+        responses.push(Response::new(values.into())?.with_groups(groups.clone())?);
     }
     Ok(responses)
 }
