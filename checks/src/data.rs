@@ -53,6 +53,7 @@ pub fn expected(name: &str) -> Vec<Row> {
         "ridge_risk" => include_str!("../data/expected/ridge_risk.csv"),
         "best_ridge_risk" => include_str!("../data/expected/best_ridge_risk.csv"),
         "flow_risk" => include_str!("../data/expected/flow_risk.csv"),
+        "slopes" => include_str!("../data/expected/slopes.csv"),
         "fits" => include_str!("../data/expected/fits.csv"),
         _ => panic!("no table is named {name}"),
     }

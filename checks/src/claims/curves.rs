@@ -63,7 +63,7 @@ fn predicted(setting: Setting) -> Result<eigenflow::de::Exponents> {
     task(setting)?.exponents().context("an infinite power law has exponents")
 }
 
-/// D1.
+/// κ, df₁, df₂ and the risk equal independent values and brute-force sums.
 pub fn d1_ridge_risk(trial: &mut Trial) -> Result<()> {
     for row in expected("ridge_risk") {
         let (task, size) = task_in(&row)?;
@@ -123,7 +123,7 @@ pub fn d1_ridge_risk(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// D4.
+/// Without noise the slope is α′ − 1.
 pub fn d4_noiseless_slopes(trial: &mut Trial) -> Result<()> {
     for (setting, exponent) in
         [((1.5, 2.0, 0.0), 1.0), ((1.5, 3.0, 0.0), 2.0), ((1.2, 1.5, 0.0), 0.5)]
@@ -144,7 +144,7 @@ pub fn d4_noiseless_slopes(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// D5.
+/// The slope saturates at 2α, which the heuristic misses.
 pub fn d5_saturation(trial: &mut Trial) -> Result<()> {
     let setting = (1.5, 5.0, 0.0);
     trial.within("slope of (1.5, 5)", slope(RIDGE, setting, EARLY)?, 3.0, 5e-4);
@@ -154,53 +154,42 @@ pub fn d5_saturation(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// D6.
-pub fn d6_noisy_slopes(trial: &mut Trial) -> Result<()> {
-    for (setting, early, late, limit) in [
-        ((1.5, 2.0, 0.01), 0.5185, 0.5002, 0.5),
-        ((2.0, 3.0, 0.01), 0.6684, 0.6666, 2.0 / 3.0),
-        ((1.5, 5.0, 0.01), 0.7474, 0.7496, 0.75),
-    ] {
-        trial.within(
-            format!("slope of {setting:?} over [1e4, 1e5]"),
-            slope(RIDGE, setting, EARLY)?,
-            early,
-            5e-4,
-        );
-        trial.within(
-            format!("slope of {setting:?} over [1e8, 1e9]"),
-            slope(RIDGE, setting, LATE)?,
-            late,
-            5e-4,
-        );
-        trial.close(
-            "the predicted exponent against s/(s + 1)",
-            predicted(setting)?.ridge,
-            limit,
-            1e-12,
-        );
+/// Compares ridge's slopes with the rows of `slopes.csv` that have noise, or with those that have none.
+fn compare_slopes(trial: &mut Trial, noisy: bool) -> Result<()> {
+    for row in expected("slopes") {
+        let setting = (row.get("alpha"), row.get("alpha_prime"), row.get("noise_variance"));
+        let size = row.get("n");
+        if (setting.2 > 0.0) == noisy {
+            let name = format!("slope of {setting:?} over the decade from {size:e}");
+            trial.within(name, slope(RIDGE, setting, size as usize)?, row.get("slope"), 1e-7);
+        }
     }
     Ok(())
 }
 
-/// D7.
-pub fn d7_logarithm(trial: &mut Trial) -> Result<()> {
-    trial.within(
-        "slope of (1.5, 4) over [1e4, 1e5]",
-        slope(RIDGE, (1.5, 4.0, 0.0), EARLY)?,
-        2.8929,
-        5e-4,
-    );
-    trial.within(
-        "slope of (1.5, 4) over [1e8, 1e9]",
-        slope(RIDGE, (1.5, 4.0, 0.0), LATE)?,
-        2.9462,
-        5e-4,
-    );
-    Ok(())
+/// With noise the slope tends slowly to s/(s + 1).
+pub fn d6_noisy_slopes(trial: &mut Trial) -> Result<()> {
+    for (setting, limit) in
+        [((1.5, 2.0, 0.01), 0.5), ((2.0, 3.0, 0.01), 2.0 / 3.0), ((1.5, 5.0, 0.01), 0.75)]
+    {
+        let exponent = predicted(setting)?.ridge;
+        trial.close("the predicted exponent against s/(s + 1)", exponent, limit, 1e-12);
+        trial.within(
+            "the slope over [1e8, 1e9] against it",
+            slope(RIDGE, setting, LATE)?,
+            limit,
+            5e-4,
+        );
+    }
+    compare_slopes(trial, true)
 }
 
-/// D8.
+/// At α′ − 1 = 2α a logarithm holds the slope below 2α.
+pub fn d7_logarithm(trial: &mut Trial) -> Result<()> {
+    compare_slopes(trial, false)
+}
+
+/// Away from saturation the heuristic has the right slope and another prefactor; the slope follows α′, not α.
 pub fn d8_heuristic(trial: &mut Trial) -> Result<()> {
     for setting in
         [(1.2, 2.0, 0.0), (1.5, 2.0, 0.0), (3.0, 2.0, 0.0), (2.0, 3.0, 0.0), (2.0, 3.0, 0.01)]
@@ -254,7 +243,7 @@ pub fn d8_heuristic(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// D11.
+/// With noise flow does not saturate; without it, both do.
 pub fn d11_flow_does_not_saturate(trial: &mut Trial) -> Result<()> {
     let (noisy, clean) = ((1.5, 5.0, 0.01), (1.5, 5.0, 0.0));
     trial.within("flow's slope with noise", slope(FLOW, noisy, EARLY)?, 0.8, 2e-3);
