@@ -9,7 +9,15 @@ use xshell::{Shell, cmd};
 
 use crate::{QUICK_TIER, WITHOUT_SNAPSHOTS, harness};
 
-const CRATES: [&str; 6] = ["numerics", "filters", "de", "montecarlo", "reml", "kernels"];
+const PACKAGES: [&str; 7] = [
+    "eigenflow-numerics",
+    "eigenflow-filters",
+    "eigenflow-de",
+    "eigenflow-montecarlo",
+    "eigenflow-reml",
+    "eigenflow-kernels",
+    "eigenflow",
+];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -52,6 +60,7 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
     );
     full.missed.iter().for_each(|mutant| println!("survived: {mutant}"));
     shell.write_file(output.join("survivors.txt"), full.missed.join("\n"))?;
+    ensure!(viable > 0, "none of the mutants compiles, so nothing was tested");
     ensure!(
         full.missed.is_empty(),
         "{} survived, and are listed in target/mutants/survivors.txt",
@@ -76,15 +85,15 @@ fn copy_of_tree(shell: &Shell, folder: &Path) -> Result<Shell> {
     Ok(copy)
 }
 
-fn packages() -> [String; CRATES.len()] {
-    CRATES.map(|name| format!("--package=eigenflow-{name}"))
+fn packages() -> [String; PACKAGES.len()] {
+    PACKAGES.map(|name| format!("--package={name}"))
 }
 
 fn select(shell: &Shell, options: &Options, output: &Path) -> Result<Vec<String>> {
     let mut list = cmd!(shell, "cargo mutants --list --colors=never").args(packages());
     if let Some(revision) = &options.diff {
         let path = output.join("change.diff");
-        shell.write_file(&path, cmd!(shell, "git diff {revision}").output()?.stdout)?;
+        shell.write_file(&path, change(shell, revision)?)?;
         list = list.arg("--in-diff").arg(path);
     }
     let mut mutants: Vec<String> = list.read()?.lines().map(String::from).collect();
@@ -99,7 +108,19 @@ fn select(shell: &Shell, options: &Options, output: &Path) -> Result<Vec<String>
         mutants.shuffle(&mut random_stream(options.seed, 0));
         mutants.truncate(options.sample);
     }
+    ensure!(!mutants.is_empty(), "there is no mutant to test");
     Ok(mutants)
+}
+
+/// The difference between a `revision` and the working tree, with the files that git does not track yet.
+fn change(shell: &Shell, revision: &str) -> Result<Vec<u8>> {
+    let mut change = cmd!(shell, "git diff {revision}").output()?.stdout;
+    for file in cmd!(shell, "git ls-files --others --exclude-standard -- '*.rs'").read()?.lines() {
+        // git takes this name for an empty file on every system, and reports a difference as a failure.
+        let added = cmd!(shell, "git diff --no-index -- /dev/null {file}").ignore_status();
+        change.extend(added.output()?.stdout);
+    }
+    Ok(change)
 }
 
 fn tier(shell: &Shell, mutants: &[String], output: &Path, quick: bool) -> Result<Outcome> {
