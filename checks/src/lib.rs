@@ -3,6 +3,7 @@
 //! `cargo test` and `cargo xtask verify` both run [`CLAIMS`]. The [oracles](oracle) are naive, use
 //! nalgebra alone, and share no code with the solvers that they judge.
 
+pub mod awkward;
 mod claim;
 pub mod claims;
 pub mod data;

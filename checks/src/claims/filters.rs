@@ -50,7 +50,7 @@ fn descend(rate: f64, steps: u64) -> impl Fn(DMatrix<f64>, DVector<f64>) -> DVec
     }
 }
 
-/// F1.
+/// The ridge filter equals a direct solve, for tall, wide and rank-deficient X.
 pub fn f1_ridge_is_a_solve(trial: &mut Trial) -> Result<()> {
     let deficient = graded(trial, 400, 20) * trial.draw(1).matrix(20, 30);
     for (name, features) in [
@@ -73,7 +73,7 @@ pub fn f1_ridge_is_a_solve(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// F2.
+/// The flow filter equals descent iterated with a small step, and the error halves with the step.
 pub fn f2_flow_is_slow_descent(trial: &mut Trial) -> Result<()> {
     let features = graded(trial, 400, 30);
     let error = |steps: u64| {
@@ -85,7 +85,7 @@ pub fn f2_flow_is_slow_descent(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// F3.
+/// The descent filter equals iterated descent at any stable rate.
 pub fn f3_descent_is_iteration(trial: &mut Trial) -> Result<()> {
     let features = graded(trial, 400, 30);
     let largest = features.singular_values().max().powi(2) / 400.0;
@@ -101,7 +101,7 @@ pub fn f3_descent_is_iteration(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// F4.
+/// t = ln 2/λ matches the half-points, and t = 1/λ leaves them apart by the factor ln 2.
 pub fn f4_half_points(trial: &mut Trial) -> Result<()> {
     for lambda in [1e-9, 1e-3, 7.0] {
         let (ridge, descent) = (Filter::ridge(lambda)?, Filter::descent(0.01 / lambda, 40)?);
@@ -142,7 +142,7 @@ pub fn f4_half_points(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// F5.
+/// Matched ridge passes 1/ln 2 times more of a weak direction; of a strong one it removes λ/h, and flow e^(−th).
 pub fn f5_limits(trial: &mut Trial) -> Result<()> {
     let ridge = Filter::ridge(1e-3)?;
     let flow = ridge.matched_flow();
@@ -163,7 +163,7 @@ pub fn f5_limits(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// F6.
+/// Matched filters differ by at most 0.13792, at h = 4.26301 λ.
 pub fn f6_largest_difference(trial: &mut Trial) -> Result<()> {
     for lambda in [1e-6, 0.3, 50.0] {
         let ridge = Filter::ridge(lambda)?;
@@ -192,7 +192,7 @@ pub fn f6_largest_difference(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// F7.
+/// df over the infinite spectrum k^(−α) is right.
 pub fn f7_df_over_a_power_law(trial: &mut Trial) -> Result<()> {
     for lambda in geometric(100.0, 1e-20, 12) {
         let u = PI / lambda.sqrt();
@@ -226,7 +226,7 @@ pub fn f7_df_over_a_power_law(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// F8.
+/// Flow's estimation risk at t = 1/λ is at most 1.69 times ridge's.
 pub fn f8_flow_is_never_much_worse(trial: &mut Trial) -> Result<()> {
     // E‖β̂ − β‖² under unit noise, exactly: the fit is linear, so unit responses give its variance.
     let ratio = |features: &DMatrix<f64>, truth: &DVector<f64>, lambda: f64| -> Result<f64> {

@@ -77,7 +77,7 @@ fn agree(
     Ok(())
 }
 
-/// R12.
+/// The Lanczos and dense solvers agree, and masked folds equal actual refits.
 pub fn r12_lanczos_equals_dense(trial: &mut Trial) -> Result<()> {
     let mut draw = trial.draw(0);
     let rows = if trial.thorough { 1000 } else { 420 };

@@ -11,6 +11,7 @@ pub mod promises;
 pub mod reml;
 pub mod simulation;
 pub mod stopping;
+pub mod sweep;
 
 mod setup;
 
@@ -61,6 +62,8 @@ macro_rules! all_claims {
             R17 promises::r17_the_automatic_kernel random "The automatic kernel is near a grid's best in hindsight, and its test holds its level.";
             R18 promises::r18_intervals_follow_the_noise random "Intervals cover new rows overall, and in each fifth of them by prediction.";
             R16 networks::r16_network_stops_near_its_best random "A network that stops at its kernel's level of training error is near its best test error.";
+            R19 stopping::r19_many_targets random "Targets that are fitted together get the residuals of refits, and the results that each has alone.";
+            R20 sweep::r20_awkward_tables random "On awkward tables the default fit keeps its level, its error and its coverage, and ignores order and units.";
         }
     };
 }

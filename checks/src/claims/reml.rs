@@ -16,7 +16,7 @@ use crate::draw::{Draw, geometric};
 use crate::oracle::{self, Method, root};
 use crate::{Trial, difference};
 
-/// R1.
+/// Training, the filter and the BLUP give one fit, also at new points.
 pub fn r1_flow_is_a_blup(trial: &mut Trial) -> Result<()> {
     const ROWS: usize = 24;
     let training: Vec<usize> = (0..ROWS).collect();
@@ -74,7 +74,7 @@ fn with_interior_root(draw: &mut Draw, kernel: &str) -> Result<(Decomposition, o
     Ok((problem, oracle::Problem { operator: matrix / ROWS as f64, unpenalized, residual }))
 }
 
-/// R2.
+/// The estimate minimizes the dense restricted likelihood, and the independent fits hold.
 pub fn r2_restricted_likelihood(trial: &mut Trial) -> Result<()> {
     for (case, kernel) in ["linear", "rbf"].into_iter().enumerate() {
         let (problem, oracle) = with_interior_root(&mut trial.draw(case), kernel)?;
@@ -144,7 +144,7 @@ fn flow_estimate(problem: &Decomposition) -> Result<Estimate> {
     Ok(Evidence::of(problem).estimate(Family::Flow)?)
 }
 
-/// R3.
+/// The ESC crosses zero at t̂, which depends only on the spectrum and c².
 pub fn r3_spectral_covariance(trial: &mut Trial) -> Result<()> {
     let mut draw = trial.draw(0);
     let (problem, oracle) = with_interior_root(&mut draw, "rbf")?;
@@ -189,7 +189,7 @@ pub fn r3_spectral_covariance(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// R4.
+/// On data from the model, t̂ and σ̂² centre on the truth and the standard error is right.
 pub fn r4_calibration(trial: &mut Trial) -> Result<()> {
     const DRAWS: usize = 6000;
     const NOISE: f64 = 0.3;
@@ -228,7 +228,7 @@ pub fn r4_calibration(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// R9.
+/// Ridge REML equals the ANOVA estimates, and is 0 where those are negative.
 pub fn r9_one_way_anova(trial: &mut Trial) -> Result<()> {
     let (groups, each) = (7, 5);
     let rows = groups * each;

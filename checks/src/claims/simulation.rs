@@ -78,7 +78,7 @@ pub fn compare(
         .collect())
 }
 
-/// D2.
+/// The risk equals Monte Carlo ridge at p = 3000.
 pub fn d2_finite_spectrum(trial: &mut Trial) -> Result<()> {
     let plan = [(16, 800), (25, 300), (50, 100), (100, 100), (200, 100), (400, 20), (800, 6)];
     for (setting, lambda) in
@@ -100,7 +100,7 @@ pub fn d2_finite_spectrum(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// D3.
+/// The risk on the infinite spectrum equals Monte Carlo ridge at p = 50,000.
 pub fn d3_infinite_spectrum(trial: &mut Trial) -> Result<()> {
     if !trial.thorough {
         return Ok(());
@@ -124,7 +124,7 @@ pub fn d3_infinite_spectrum(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// D9.
+/// For smooth targets the gap at n = 16 exceeds 7%, and it falls with n.
 pub fn d9_smooth_targets(trial: &mut Trial) -> Result<()> {
     if !trial.thorough {
         return Ok(());
@@ -161,7 +161,7 @@ pub fn d9_smooth_targets(trial: &mut Trial) -> Result<()> {
     Ok(())
 }
 
-/// D10.
+/// Flow's risk equals independent values, tends to ridgeless, and equals Monte Carlo flow.
 pub fn d10_flow_risk(trial: &mut Trial) -> Result<()> {
     for row in expected("flow_risk") {
         let (task, size) = task_in(&row)?;
@@ -215,7 +215,7 @@ fn held_out_error(
     Some(errors.select_rows(&held).norm_squared() / held.len() as f64)
 }
 
-/// D12.
+/// The curve of a table equals the held-out error of actual refits.
 pub fn d12_curve_of_a_table(trial: &mut Trial) -> Result<()> {
     let all = [
         ("diabetes", "linear"),

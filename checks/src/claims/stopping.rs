@@ -1,11 +1,11 @@
-//! R7, R10 and R11: how good the stopping point is, and the cross-validation that guards it.
+//! R7, R10, R11 and R19: how good the stopping point is, and the cross-validation that guards it.
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use eigenflow::filters::{Decomposition, Eigenbasis, Response};
-use eigenflow::reml::Solver;
-use eigenflow::{Family, Filter, Gram, Regression};
+use eigenflow::reml::{Solver, analyze, analyze_each};
+use eigenflow::{Family, Filter, Gram, Plan, Regression, Stop};
 use eigenflow_numerics::{Groups, Span, SymmetricMatrix};
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
@@ -66,21 +66,29 @@ pub fn r7_near_the_best_time(trial: &mut Trial) -> Result<()> {
     if !trial.thorough {
         return Ok(());
     }
-    let small: Vec<_> = (0..4)
-        .map(|design| {
-            risk_ratios(trial.seed.wrapping_mul(4).wrapping_add(design), 400, [0.5, 0.1], 6)
-        })
-        .collect::<Result<_>>()?;
-    let large = risk_ratios(trial.seed, 1600, [0.5, 0.1], 5)?;
+    // The rows, and the designs that give each size about the same precision.
+    let sizes = [(100, 16), (200, 8), (400, 4), (800, 2), (1600, 1)];
+    let mut means = Vec::new();
+    for (rows, designs) in sizes {
+        let mut mean = [[0.0; 2]; 2];
+        for design in 0..designs {
+            let seed = trial.seed.wrapping_mul(designs).wrapping_add(design);
+            let ratios = risk_ratios(seed, rows, [0.5, 0.1], 5)?;
+            for (mean, ratio) in mean.as_flattened_mut().iter_mut().zip(ratios.as_flattened()) {
+                *mean += ratio / designs as f64;
+            }
+        }
+        means.push(mean);
+    }
     for (side, name) in ["in sample", "out of sample"].into_iter().enumerate() {
-        let small = |level: usize| {
-            small.iter().map(|ratios| ratios[level][side]).sum::<f64>() / small.len() as f64
-        };
-        trial.at_most(format!("risk ratio at s.d. 0.5, n = 400, {name}"), small(0), 1.05);
-        trial.at_most(format!("risk ratio at s.d. 0.5, n = 1600, {name}"), large[0][side], 1.05);
+        for ((rows, _), [noisy, clean]) in sizes.iter().zip(&means) {
+            trial.at_most(format!("ratio at s.d. 0.5, n = {rows}, {name}"), noisy[side], 1.05);
+            trial.at_most(format!("ratio at s.d. 0.1, n = {rows}, {name}"), clean[side], 1.5);
+        }
+        let clean = |at: usize| means[at][1][side];
         trial.at_least(
-            format!("fall in the ratio at s.d. 0.1 from n = 400 to 1600, {name}"),
-            small(1) - large[1][side],
+            format!("its fall at s.d. 0.1 from n = 400 to 1600, {name}"),
+            clean(2) - clean(4),
             0.0,
         );
     }
@@ -234,6 +242,72 @@ pub fn r11_auto(trial: &mut Trial) -> Result<()> {
                 (1..=splits).map(|split| regret(&mut trial.draw(split), &kernel, &target, rows));
             let mean = regrets.sum::<Result<f64>>()? / splits as f64;
             trial.at_most(format!("test error over the best, {rows} rows, {name}"), mean, 1.05);
+        }
+    }
+    Ok(())
+}
+
+/// Targets that are fitted together get the residuals of refits, and the results that each has alone.
+pub fn r19_many_targets(trial: &mut Trial) -> Result<()> {
+    const ROWS: usize = 24;
+    const TARGETS: usize = 30;
+    let singles = Groups::singles(ROWS).members();
+    let shapes = [(40, 24, 1e-2, 0), (5, 5, 0.5, 2), (12, 12, 1e-4, 1), (20, 20, 1e-2, 3)];
+    for (case, (columns, rank, weakest, unpenalized)) in shapes.into_iter().enumerate() {
+        let mut draw = trial.draw(case);
+        let mut features = draw.features(ROWS, columns, &geometric(1.0, weakest, rank));
+        // A feature that rests on one row gives that row a leverage near 1.
+        features.column_mut(0).apply(|value| *value *= 0.03);
+        features[(3, 0)] = 1.0;
+        let setup = Setup::new(&mut draw, features, unpenalized, 1.0);
+        let basis = Arc::new(Eigenbasis::of_features(setup.features.clone(), setup.parts()?.0)?);
+        let target =
+            |noise: f64| &setup.features * draw.vector(columns) + draw.vector(ROWS) * noise;
+        let targets: Vec<_> = geometric(10.0, 1e-4, TARGETS).into_iter().map(target).collect();
+        let responses =
+            targets.iter().cloned().map(Response::new).collect::<Result<Vec<_>, _>>()?;
+        for family in [Family::Flow, Family::Ridge] {
+            let plan = Plan { family, stop: Stop::Cv, ..Plan::default() };
+            let together = analyze_each(&basis, &responses, &plan);
+            for (found, response) in together.into_iter().zip(&responses) {
+                let mut problem = Decomposition::in_basis(basis.clone(), response.clone())?;
+                let (found, alone) = (found?, analyze(&mut problem, &plan)?);
+                let (cv, own) = found.cv.zip(alone.cv).context("the plan cross-validates")?;
+                let (filter, values) = (found.fit.filter, response.values());
+                let exact = problem.left_out_residuals(filter)?;
+                trial.at_most(
+                    "residuals against one target's",
+                    difference(&cv.residuals, &exact),
+                    1e-9,
+                );
+                if (1e-2..1e4).contains(&filter.time()) {
+                    let method = match family {
+                        Family::Ridge => Method::Ridge(filter.value()),
+                        Family::Flow | Family::Descent { .. } => Method::Flow(filter.value()),
+                    };
+                    let refits = oracle::Problem { residual: values.clone(), ..setup.oracle(ROWS) };
+                    let gap =
+                        (&cv.residuals - refits.left_out(&singles, method)).norm() / values.norm();
+                    trial.at_most("residuals against refits, relative to the target", gap, 1e-9);
+                }
+                let pairs = cv.path.errors.iter().zip(&own.path.errors);
+                let gap = pairs.map(|(ours, own)| (ours / own - 1.0).abs()).fold(0.0, f64::max);
+                trial.at_most("the path against one target's", gap, 1e-3);
+                trial.close(
+                    "the lowest error against one target's",
+                    cv.best_mse,
+                    own.best_mse,
+                    1e-6,
+                );
+                trial.close(
+                    "p against one target's",
+                    found.test.p_value(),
+                    alone.test.p_value(),
+                    1e-9,
+                );
+                let gap = difference(&found.fit.fitted, &problem.fit(filter)?.fitted);
+                trial.at_most("the fit against one target's", gap, 1e-9);
+            }
         }
     }
     Ok(())

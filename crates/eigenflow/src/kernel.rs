@@ -76,11 +76,11 @@ impl<'a> Prepared<'a> {
                 Predictor::Linear,
             ),
             (Encoded::Features(features), Some(kernel)) => {
-                let points = Points::new(Arc::unwrap_or_clone(features))?;
-                let matrix = kernel.matrix(&points, &solving.progress)?;
+                let points = Arc::new(Points::new(Arc::unwrap_or_clone(features))?);
+                let matrix = kernel.matrix(points.clone(), &solving.progress)?;
                 (
                     Problem::of_stored(matrix.into(), span, solving),
-                    Predictor::Kernel(kernel, points.into()),
+                    Predictor::Kernel(kernel, points),
                 )
             }
         };

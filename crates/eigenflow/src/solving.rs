@@ -22,8 +22,8 @@ const DENSE_FEATURES: usize = 2000;
 pub(crate) const SIZE_UNIT: usize = 200;
 /// Noisy data needs fewer passes than this.
 const LEAST_PASSES: usize = 45;
-/// Responses that the dense solver takes together. More would share little more.
-const BATCH: usize = 32;
+/// The values in all the responses that the dense solver takes together. More would share little more.
+const BATCH: usize = 1 << 22;
 
 /// Which solver to use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -125,7 +125,7 @@ impl<'a> Problem<'a> {
             };
             done.push(analysis);
         }
-        for batch in responses[done.len()..].chunks(BATCH) {
+        for batch in responses[done.len()..].chunks(BATCH.div_ceil(self.span.rows()).max(32)) {
             let basis = self.decompose()?;
             self.solving.progress.report(
                 "fitting the targets",
@@ -229,9 +229,7 @@ impl<'a> Problem<'a> {
     ) -> Result<Vec<Decomposition>, Error> {
         eigenflow_numerics::require_positive("the number of responses", responses.len() as f64)?;
         let basis = self.decompose()?;
-        let in_basis =
-            |response: &Response| Decomposition::in_basis(basis.clone(), response.clone());
-        Ok(responses.iter().map(in_basis).collect::<Result<_, _>>()?)
+        Ok(Decomposition::each_in_basis(&basis, responses.to_vec())?)
     }
 
     /// The decomposition, which is made only once.

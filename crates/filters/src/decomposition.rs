@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use eigenflow_numerics::dense::{times, transposed};
+use eigenflow_numerics::dense::{ViewMut, product, transposed, zeros};
 use eigenflow_numerics::{Nodes, Span, SymmetricMatrix, require_length, round_off};
 use nalgebra::{DMatrix, DVector};
 
@@ -37,22 +37,38 @@ impl Decomposition {
     /// # Errors
     /// A response of another length.
     pub fn in_basis(basis: impl Into<Arc<Eigenbasis>>, response: Response) -> Result<Self, Error> {
-        let basis = basis.into();
-        require_length("rows in the response", basis.span().rows(), response.values().len())?;
-        let mut null_part = basis.span().residual(&response.residual());
-        let mut coordinates = DVector::zeros(basis.values().len());
+        Ok(Self::each_in_basis(&basis.into(), vec![response])?.remove(0))
+    }
+
+    /// [`Self::in_basis`] for several `responses`, which share each pass over the eigenvectors.
+    pub fn each_in_basis(
+        basis: &Arc<Eigenbasis>,
+        responses: Vec<Response>,
+    ) -> Result<Vec<Self>, Error> {
+        let (rows, vectors) = (basis.span().rows(), basis.vectors());
+        let mut null_parts = zeros(rows, responses.len());
+        for (at, response) in responses.iter().enumerate() {
+            require_length("rows in the response", rows, response.values().len())?;
+            null_parts.set_column(at, &basis.span().residual(&response.residual()));
+        }
+        let mut coordinates = zeros(vectors.ncols(), responses.len());
         // The second pass takes back what imperfect orthogonality left behind in the first.
         for _ in 0..2 {
-            let along = times(transposed(basis.vectors()), &null_part);
-            null_part -= times(basis.vectors(), &along);
+            let along = product(transposed(vectors), &null_parts);
+            ViewMut::from(&mut null_parts).add_product(-1.0, vectors.into(), (&along).into());
             coordinates += along;
         }
-        if basis.values().len() == basis.span().directions()
-            || null_part.norm() <= round_off(null_part.len()) * response.residual().norm()
-        {
-            null_part.fill(0.0);
-        }
-        Ok(Self { basis, response, coordinates, null_part })
+        let complete = |(at, response): (usize, Response)| {
+            let mut null_part = null_parts.column(at).into_owned();
+            if basis.values().len() == basis.span().directions()
+                || null_part.norm() <= round_off(rows) * response.residual().norm()
+            {
+                null_part.fill(0.0);
+            }
+            let coordinates = coordinates.column(at).into_owned();
+            Self { basis: basis.clone(), response, coordinates, null_part }
+        };
+        Ok(responses.into_iter().enumerate().map(complete).collect())
     }
 
     /// The eigenpairs.
@@ -96,19 +112,35 @@ impl Decomposition {
     /// # Errors
     /// [`Error::RateTooLarge`] for a descent that diverges.
     pub fn fit(&self, filter: Filter) -> Result<Fit, Error> {
-        let basis = &self.basis;
-        filter.require_stable(basis.spectrum().largest())?;
+        Ok(Self::fit_each(self.as_ref(), &[filter])?.remove(0))
+    }
+
+    /// [`Self::fit`] for some `problems` in one basis, each with its own of the `filters`.
+    ///
+    /// # Errors
+    /// Those of [`Self::fit`], or another number of filters.
+    pub fn fit_each(problems: &[Self], filters: &[Filter]) -> Result<Vec<Fit>, Error> {
+        require_length("filters", problems.len(), filters.len())?;
+        let Some(Self { basis, .. }) = problems.first() else { return Ok(Vec::new()) };
+        let largest = basis.spectrum().largest();
+        filters.iter().try_for_each(|filter| filter.require_stable(largest))?;
         let scaled = |share: fn(Filter, f64) -> f64| {
-            self.coordinates.map_with_location(|k, _, part| part * share(filter, basis.values()[k]))
+            DMatrix::from_fn(basis.values().len(), problems.len(), |k, at| {
+                problems[at].coordinates[k] * share(filters[at], basis.values()[k])
+            })
         };
-        let left_over = times(basis.vectors(), &scaled(Filter::removed)) + &self.null_part;
-        Ok(Fit::assemble(
-            filter,
-            &self.response,
-            basis.span(),
-            &left_over,
-            basis.weights(&scaled(Filter::gain)),
-            &basis.overlap,
-        ))
+        let left_over = product(basis.vectors(), &scaled(Filter::removed));
+        let weights = basis.weights(scaled(Filter::gain));
+        let assemble = |(at, problem): (usize, &Self)| {
+            Fit::assemble(
+                filters[at],
+                &problem.response,
+                basis.span(),
+                &(left_over.column(at) + &problem.null_part),
+                weights.column(at).into_owned(),
+                &basis.overlap,
+            )
+        };
+        Ok(problems.iter().enumerate().map(assemble).collect())
     }
 }

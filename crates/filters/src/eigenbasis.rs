@@ -1,5 +1,5 @@
 use eigenflow_numerics::dense::{
-    View, ViewMut, blocks, gram, product, scaled_rows, times, transposed, zeros,
+    View, ViewMut, blocks, gram, product, scaled_rows, transposed, zeros,
 };
 use eigenflow_numerics::factor::{
     Eigen, Svd, gram_eigen, stable_svd, symmetric_eigen, symmetric_eigenvalues, tall_svd,
@@ -235,13 +235,15 @@ impl Eigenbasis {
         self.stretched(self.stretched(lower).transpose()).norm_squared()
     }
 
-    /// The weights of a fit whose dual coefficients have these `coordinates` along the eigenvectors.
-    pub(crate) fn weights(&self, coordinates: &DVector<f64>) -> DVector<f64> {
+    /// The weights of fits whose dual coefficients have these `coordinates` along the eigenvectors.
+    pub(crate) fn weights(&self, coordinates: DMatrix<f64>) -> DMatrix<f64> {
         let scaled = coordinates / self.span.rows() as f64;
         match &self.side {
-            Side::Kernel => times(&self.vectors, &scaled),
-            Side::Loadings(loadings) => times(loadings, &scaled),
-            Side::Features(features) => times(transposed(features), &times(&self.vectors, &scaled)),
+            Side::Kernel => product(&self.vectors, &scaled),
+            Side::Loadings(loadings) => product(loadings, &scaled),
+            Side::Features(features) => {
+                product(transposed(features), &product(&self.vectors, &scaled))
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 use eigenflow_numerics::dense::{View, ViewMut, blocks, vectorized, zeros};
 use eigenflow_numerics::elementary::decay;
@@ -67,17 +67,18 @@ impl Kernel {
         self.0
     }
 
-    /// The kernel matrix of `points`, stored as one triangle.
+    /// The kernel matrix of `points`, which it borrows or shares in order to make again the tiles
+    /// that do not fit in memory.
     ///
     /// # Errors
-    /// Too little memory, or cancellation.
-    pub fn matrix(
+    /// Those of [`SymmetricMatrix::from_tiles`].
+    pub fn matrix<'a>(
         self,
-        points: &Points,
+        points: impl Deref<Target = Points> + Send + Sync + 'a,
         progress: &Progress,
-    ) -> Result<SymmetricMatrix<'static>, Error> {
-        SymmetricMatrix::from_tiles(points.rows(), progress, &|tile| {
-            self.block(points, tile.rows.clone(), points, tile.columns.clone())
+    ) -> Result<SymmetricMatrix<'a>, Error> {
+        SymmetricMatrix::from_tiles(points.rows(), progress, move |tile| {
+            self.block(&points, tile.rows.clone(), &points, tile.columns.clone())
         })
     }
 

@@ -243,3 +243,15 @@ pub fn blocks(length: usize, size: usize) -> Vec<Range<usize>> {
 pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
     pulp::Arch::new().dispatch(work)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Par, on_one_thread, threads};
+
+    #[test]
+    fn products_take_the_threads_of_the_callers_pool() {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+        assert_eq!(pool.install(|| threads([1000; 3])), Par::rayon(3));
+        assert_eq!(pool.install(|| on_one_thread(|| threads([1000; 3]))), Par::Seq);
+    }
+}

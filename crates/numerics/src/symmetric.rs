@@ -7,7 +7,9 @@ use rayon::prelude::*;
 
 use crate::check::ROUNDED_KERNEL;
 use crate::dense::{View, ViewMut, blocks, on_one_thread, product, transposed, zeros};
-use crate::{Error, Groups, Operator, Progress, require_finite, require_length, require_memory};
+use crate::{
+    Error, Groups, Operator, Progress, require_finite, require_length, require_memory, require_that,
+};
 
 /// A tile serves for its mirror image too, and at this size it is still in cache by then.
 const TILE: usize = 256;
@@ -57,10 +59,20 @@ impl Tile {
 
 enum Storage<'a> {
     Square(Cow<'a, [f64]>),
-    Triangle(Vec<DMatrix<f64>>),
+    /// The first tiles, and the function that makes any of them.
+    Triangle(Vec<DMatrix<f64>>, Box<Entries<'a>>),
 }
 
-/// A kernel matrix in memory. A product reads only one triangle of it.
+type Entries<'a> = dyn Fn(&Tile) -> DMatrix<f64> + Send + Sync + 'a;
+
+/// The vectors of n numbers that are left room for beside the stored tiles: enough for a solver's probes,
+/// and for a hundred passes with ten folds.
+const VECTORS: usize = 2000;
+
+/// Past this, one pass over a kernel takes hours of processor time.
+const MOST_ROWS: usize = 1_000_000;
+
+/// A kernel matrix. A product reads only one triangle of it.
 pub struct SymmetricMatrix<'a> {
     size: usize,
     tiles: Vec<Tile>,
@@ -118,18 +130,40 @@ impl<'a> SymmetricMatrix<'a> {
         Ok(Self { size, tiles, storage: Storage::Square(values), sum_of_squares })
     }
 
-    /// Stores one triangle of the matrix whose blocks `entries` computes, in parallel.
+    /// One triangle of the matrix whose blocks `entries` computes. If it does not fit in memory,
+    /// half of the memory holds what it can, and the other tiles are made again for each product.
     ///
     /// # Errors
-    /// [`Error::OutOfMemory`] before any work, [`Error::NotFinite`] or [`Error::Cancelled`].
+    /// Before any work, over a million rows, or [`Error::OutOfMemory`] if a solver's vectors would not
+    /// fit either. Then [`Error::NotFinite`] or [`Error::Cancelled`].
     pub fn from_tiles(
         size: usize,
         progress: &Progress,
-        entries: &(dyn Fn(&Tile) -> DMatrix<f64> + Sync),
+        entries: impl Fn(&Tile) -> DMatrix<f64> + Send + Sync + 'a,
     ) -> Result<Self, Error> {
-        require_memory("the kernel matrix", &[size.div_ceil(2), size + TILE])?;
+        require_that(size <= MOST_ROWS, "the rows of a kernel", "at most a million", size as f64)?;
+        let vectors = VECTORS.min(size);
+        let most = match require_memory("the kernel", &[size / 2 + TILE + vectors, size]) {
+            Ok(()) => usize::MAX,
+            Err(Error::OutOfMemory { available, .. }) => {
+                require_memory("the solver's vectors", &[vectors / 2, size])?;
+                let numbers = available as usize / size_of::<f64>();
+                numbers.saturating_sub(vectors * size) / 2 / (TILE * TILE)
+            }
+            Err(error) => return Err(error),
+        };
+        Self::from_tiles_storing(size, most, progress, entries)
+    }
+
+    /// [`Self::from_tiles`], storing at `most` this many tiles of half a megabyte.
+    pub fn from_tiles_storing(
+        size: usize,
+        most: usize,
+        progress: &Progress,
+        entries: impl Fn(&Tile) -> DMatrix<f64> + Send + Sync + 'a,
+    ) -> Result<Self, Error> {
         let (tiles, done) = (Tile::lower_triangle(size), AtomicUsize::new(0));
-        let build = |tile: &Tile| {
+        let build = |(at, tile): (usize, &Tile)| {
             progress.report(
                 "forming the kernel",
                 done.fetch_add(1, Ordering::Relaxed),
@@ -138,36 +172,51 @@ impl<'a> SymmetricMatrix<'a> {
             let block = on_one_thread(|| entries(tile));
             require_finite("the kernel", block.as_slice())?;
             let squares = View::from(&block).0.squared_norm_l2();
-            Ok((block, if tile.on_diagonal() { squares } else { 2.0 * squares }))
+            Ok((
+                (at < most).then_some(block),
+                if tile.on_diagonal() { squares } else { 2.0 * squares },
+            ))
         };
         let (stored, squares): (Vec<_>, Vec<f64>) =
-            tiles.par_iter().map(build).collect::<Result<_, Error>>()?;
+            tiles.par_iter().enumerate().map(build).collect::<Result<_, Error>>()?;
         Ok(Self {
             size,
             tiles,
-            storage: Storage::Triangle(stored),
+            storage: Storage::Triangle(stored.into_iter().flatten().collect(), Box::new(entries)),
             sum_of_squares: squares.iter().sum(),
         })
     }
 
-    fn block(&self, index: usize) -> View<'_> {
-        let Tile { rows, columns } = self.tiles[index].clone();
+    /// Lets `read` see the tile of this `index`, which is made if it is not stored.
+    fn with_tile<T>(&self, index: usize, read: impl FnOnce(&Tile, View<'_>) -> T) -> T {
+        let tile = &self.tiles[index];
         match &self.storage {
             Storage::Square(values) => {
-                View::new(values, self.size, self.size).rows(rows).columns(columns)
+                let whole = View::new(values, self.size, self.size);
+                read(tile, whole.rows(tile.rows.clone()).columns(tile.columns.clone()))
             }
-            Storage::Triangle(stored) => View::from(&stored[index]),
+            Storage::Triangle(stored, entries) => match stored.get(index) {
+                Some(block) => read(tile, block.into()),
+                None => read(tile, (&entries(tile)).into()),
+            },
         }
     }
 
-    /// The block that holds an entry on or below the diagonal.
-    fn block_at(&self, row: usize, column: usize) -> View<'_> {
+    /// The index of the tile that holds an entry on or below the diagonal.
+    fn index_at(&self, row: usize, column: usize) -> usize {
         let (count, row, column) = (self.size.div_ceil(TILE), row / TILE, column / TILE);
-        self.block(column * count - column * (column + 1) / 2 + row)
+        column * count - column * (column + 1) / 2 + row
     }
 
-    fn blocks(&self, range: Range<usize>) -> impl Iterator<Item = (&Tile, View<'_>)> {
-        range.map(|index| (&self.tiles[index], self.block(index)))
+    /// An entry on or below the diagonal.
+    fn entry(&self, row: usize, column: usize) -> f64 {
+        let index = self.index_at(row, column);
+        match &self.storage {
+            Storage::Triangle(stored, entries) if index >= stored.len() => {
+                entries(&Tile { rows: row..row + 1, columns: column..column + 1 })[0]
+            }
+            _ => self.with_tile(index, |_, block| block.0[(row % TILE, column % TILE)]),
+        }
     }
 }
 
@@ -181,36 +230,38 @@ impl Operator for SymmetricMatrix<'_> {
         // With the vectors as rows, a tile is the right factor in both of its products, and is read
         // where it lies without being packed.
         let vectors = transposed(block).to_matrix();
-        let share = self.tiles.len().div_ceil(rayon::current_num_threads()).max(4);
-        let part = |range: Range<usize>| {
+        // Each thread takes every so many tiles, and thus its share of those that must be made.
+        let threads = rayon::current_num_threads().min(self.tiles.len().div_ceil(4));
+        let part = |first: usize| {
             let mut sum = zeros(vectors.nrows(), self.size);
-            let mut add = |to: &Range<usize>, from: &Range<usize>, entries| {
+            let mut add = |to: &Range<usize>, from: &Range<usize>, entries: View<'_>| {
                 ViewMut::from(&mut sum).columns(to.clone()).add_product(
                     1.0,
                     View::from(&vectors).columns(from.clone()),
                     entries,
                 );
             };
-            for (tile, entries) in self.blocks(range) {
-                add(&tile.columns, &tile.rows, entries);
-                if !tile.on_diagonal() {
-                    add(&tile.rows, &tile.columns, entries.t());
-                }
+            for index in (first..self.tiles.len()).step_by(threads) {
+                self.with_tile(index, |tile, entries| {
+                    add(&tile.columns, &tile.rows, entries);
+                    if !tile.on_diagonal() {
+                        add(&tile.rows, &tile.columns, entries.t());
+                    }
+                });
             }
             sum
         };
-        let sum = blocks(self.tiles.len(), share)
-            .into_par_iter()
-            .map(|range| on_one_thread(|| part(range)))
-            .reduce_with(|a, b| a + b);
-        Ok(transposed(&sum.unwrap_or(vectors.clone())).to_matrix())
+        let parts = (0..threads).into_par_iter().map(|first| on_one_thread(|| part(first)));
+        Ok(transposed(&parts.reduce_with(|a, b| a + b).unwrap_or(vectors.clone())).to_matrix())
     }
 
     fn diagonal(&self) -> Option<DVector<f64>> {
-        let on_diagonal = self.blocks(0..self.tiles.len()).filter(|(tile, _)| tile.on_diagonal());
-        let entries = on_diagonal
-            .flat_map(|(tile, block)| (0..tile.rows.len()).map(move |at| block.0[(at, at)]));
-        Some(DVector::from_iterator(self.size, entries))
+        let part = |start: usize| {
+            self.with_tile(self.index_at(start, start), |tile, block| {
+                (0..tile.rows.len()).map(|at| block.0[(at, at)]).collect::<Vec<f64>>()
+            })
+        };
+        Some(DVector::from_iterator(self.size, (0..self.size).step_by(TILE).flat_map(part)))
     }
 
     fn trace_of_square(&self) -> Option<f64> {
@@ -219,8 +270,7 @@ impl Operator for SymmetricMatrix<'_> {
 
     fn among(&self, rows: &[usize]) -> Option<Box<dyn Operator + '_>> {
         let entries = DMatrix::from_fn(rows.len(), rows.len(), |i, j| {
-            let (row, column) = (rows[i].max(rows[j]), rows[i].min(rows[j]));
-            self.block_at(row, column).0[(row % TILE, column % TILE)]
+            self.entry(rows[i].max(rows[j]), rows[i].min(rows[j]))
         });
         Some(Box::new(SymmetricMatrix {
             size: rows.len(),
@@ -231,22 +281,28 @@ impl Operator for SymmetricMatrix<'_> {
     }
 
     fn squared_sums(&self, groups: &Groups, weights: &DMatrix<f64>) -> Option<Vec<f64>> {
-        let entries = |tile: &Tile| self.block_at(tile.rows.start, tile.columns.start).to_matrix();
+        let entries = |tile: &Tile| {
+            self.with_tile(self.index_at(tile.rows.start, tile.columns.start), |_, block| {
+                block.to_matrix()
+            })
+        };
         groups.shared().is_empty().then(|| Tile::squared_sums(weights, &entries))
     }
 
     fn to_dense(&self) -> Result<DMatrix<f64>, Error> {
         let mut matrix = zeros(self.size, self.size);
-        for (tile, block) in self.blocks(0..self.tiles.len()) {
-            ViewMut::from(&mut matrix)
-                .t()
-                .rows(tile.rows.clone())
-                .columns(tile.columns.clone())
-                .assign(block);
-            ViewMut::from(&mut matrix)
-                .rows(tile.rows.clone())
-                .columns(tile.columns.clone())
-                .assign(block);
+        for index in 0..self.tiles.len() {
+            self.with_tile(index, |Tile { rows, columns }, block| {
+                ViewMut::from(&mut matrix)
+                    .t()
+                    .rows(rows.clone())
+                    .columns(columns.clone())
+                    .assign(block);
+                ViewMut::from(&mut matrix)
+                    .rows(rows.clone())
+                    .columns(columns.clone())
+                    .assign(block);
+            });
         }
         Ok(matrix)
     }

@@ -5,6 +5,7 @@ use eigenflow_numerics::dense::row_products;
 use eigenflow_numerics::{Groups, Nodes};
 use nalgebra::{DMatrix, DVector};
 
+use crate::left_out::Tabulated;
 use crate::{Error, Estimate, Evidence, Path, ScoreTest, Solver, Status, Tails, score_test};
 
 /// How to choose the stopping point.
@@ -147,16 +148,48 @@ impl Analysis {
 /// [`Error::ConstantResponse`], [`Error::EmptyKernel`], [`Error::Unidentifiable`] unless the
 /// stopping point is given, a bad stopping point or rate, and those of the solver.
 pub fn analyze(solver: &mut dyn Solver, plan: &Plan) -> Result<Analysis, Error> {
-    analyze_along(solver, plan, None, None)
+    let decision = decide(solver, plan, Known::Nothing)?;
+    let (fits, spectrum) = (solver.fits(decision.filter)?, solver.spectrum(decision.filter)?);
+    let test = score_test(solver, plan.tails, plan.centre_test)?;
+    Ok(decision.complete(solver.name(), fits, spectrum, test))
 }
 
-/// [`analyze`], given the cross-validated `path` and the `test` where they are known already.
-pub(crate) fn analyze_along(
+/// What several responses have worked out together of one's cross-validation.
+pub(crate) enum Known<'a> {
+    Nothing,
+    Path(Path),
+    Table(Tabulated<'a>),
+}
+
+/// The stopping point, with what it rests on.
+pub(crate) struct Decision {
+    pub filter: Filter,
+    rule: Rule,
+    reml: Option<Estimate>,
+    cv: Option<CrossValidation>,
+    evidence: Evidence,
+}
+
+impl Decision {
+    pub fn complete(
+        self,
+        solver: &'static str,
+        mut fits: Vec<Fit>,
+        spectrum: Nodes,
+        test: ScoreTest,
+    ) -> Analysis {
+        let Self { filter, rule, reml, cv, evidence } = self;
+        let (fit, df) = (fits.remove(0), filter.df(&spectrum));
+        Analysis { solver, test, reml, cv, rule, fit, further_fits: fits, df, spectrum, evidence }
+    }
+}
+
+/// Chooses the stopping point.
+pub(crate) fn decide(
     solver: &mut dyn Solver,
     plan: &Plan,
-    path: Option<Path>,
-    test: Option<ScoreTest>,
-) -> Result<Analysis, Error> {
+    known: Known<'_>,
+) -> Result<Decision, Error> {
     let family = plan.family;
     let fixed = if let Stop::At(value) = plan.stop { Some(family.filter(value)?) } else { None };
     let is_constant =
@@ -185,31 +218,13 @@ pub(crate) fn analyze_along(
 
     let mut cv = None;
     if plan.cross_validates() {
-        let checked = cross_validate(solver, filter, plan.stop, path)?;
+        let checked = cross_validate_with(solver, filter, plan.stop, known)?;
         if checked.is_taken {
             (rule, filter) = (Rule::Cv, checked.best);
         }
         cv = Some(checked);
     }
-
-    let mut fits = solver.fits(filter)?;
-    let spectrum = solver.spectrum(filter)?;
-    let test = match test {
-        Some(test) => test,
-        None => score_test(solver, plan.tails, plan.centre_test)?,
-    };
-    Ok(Analysis {
-        solver: solver.name(),
-        test,
-        reml,
-        cv,
-        rule,
-        fit: fits.remove(0),
-        further_fits: fits,
-        df: filter.df(&spectrum),
-        spectrum,
-        evidence,
-    })
+    Ok(Decision { filter, rule, reml, cv, evidence })
 }
 
 /// Cross-validates along the path of a `proposed` filter, and lets the rule `stop` choose between
@@ -223,18 +238,31 @@ pub fn cross_validate(
     stop: Stop,
     path: Option<Path>,
 ) -> Result<CrossValidation, Error> {
+    cross_validate_with(solver, proposed, stop, path.map_or(Known::Nothing, Known::Path))
+}
+
+fn cross_validate_with(
+    solver: &mut dyn Solver,
+    proposed: Filter,
+    stop: Stop,
+    known: Known<'_>,
+) -> Result<CrossValidation, Error> {
     let rows = solver.scored_rows()?;
     if rows.is_empty() {
         return Err(Error::NothingLeftOut);
     }
     let groups = solver.responses()[0].groups().select(&rows);
-    let path = match path {
-        Some(path) => path,
-        None => solver.left_out_path(proposed.family(), proposed.time())?,
+    let (path, table) = match known {
+        Known::Nothing => (solver.left_out_path(proposed.family(), proposed.time())?, None),
+        Known::Path(path) => (path, None),
+        Known::Table(table) => (table.path.clone(), Some(table)),
+    };
+    let mut residuals = |filter| match table.as_ref().and_then(|table| table.residuals(filter)) {
+        Some(residuals) => Ok(residuals),
+        None => solver.left_out_residuals(filter),
     };
     let best = proposed.family().at_time(path.best_time())?;
-    let (at_best, at_proposed) =
-        (solver.left_out_residuals(best)?, solver.left_out_residuals(proposed)?);
+    let (at_best, at_proposed) = (residuals(best)?, residuals(proposed)?);
     let lowest = squared_errors(&at_best, rows.len());
     let (gain, error) =
         mean_with_error(squared_errors(&at_proposed, rows.len()) - &lowest, &groups);

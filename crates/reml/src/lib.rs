@@ -31,15 +31,16 @@ mod score;
 mod sign_flips;
 mod solver;
 mod tail;
+mod targets;
 
 pub use analysis::{Analysis, CrossValidation, Plan, Rule, Stop, analyze, cross_validate};
-pub use dense::analyze_each;
 pub use lanczos::{Lanczos, LanczosOptions};
 pub use likelihood::{Estimate, Evidence, Status};
 pub use path::Path;
 pub use score::{Law, ScoreTest, Tails, score_test};
 pub use solver::Solver;
 pub use tail::{log_tail, log_tail_of_sum};
+pub use targets::analyze_each;
 
 /// What can go wrong in inference.
 #[derive(Debug, thiserror::Error)]

@@ -24,7 +24,7 @@ fn a_job_too_large_is_refused_with_its_estimate() -> Result<()> {
     let points = Points::new(features.clone())?;
     assert_refused!(
         Kernel::ntk(2)?.matrix(&points, &Progress::default()),
-        "kernel matrix needs about 16002.0 GB"
+        "rows of a kernel must be at most a million"
     );
     assert_refused!(Kernel::ntk(2)?.cross(&points, &points), "cross-kernel needs about 32000.0 GB");
     assert_refused!(

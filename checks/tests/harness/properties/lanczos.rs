@@ -255,7 +255,9 @@ fn unknown_traces_are_estimated_and_df_waits_until_it_settles() -> anyhow::Resul
             score_test(&mut dense, Tails::Checked, false)?,
         );
         assert_eq!((found.law, exact.law), (Law::SignFlips, Law::SignFlips));
-        assert_close!(found.log10_p_value, exact.log10_p_value, 0.05);
+        // Their scatter adds to the statistic's variance, so the test errs on the cautious side.
+        let ratio = found.log10_p_value / exact.log10_p_value;
+        assert!((0.9..1.05).contains(&ratio), "{ratio}");
     }
     let kernel = Logged::new(DMatrix::from_diagonal(&geometric(700.0, 7e-8, 700).into()), 2);
     let ((mut lanczos, dense), filter) = (solvers(&kernel, &response)?, Filter::flow(1e6)?);

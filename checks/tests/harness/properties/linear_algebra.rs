@@ -133,18 +133,27 @@ fn operators_are_their_matrices() {
         let tile = |tile: &eigenflow_numerics::Tile| {
             kernel.view_range(tile.rows.clone(), tile.columns.clone()).into_owned()
         };
-        let (square, triangle) = (
+        let (square, triangle, remade) = (
             SymmetricMatrix::new(&kernel)?,
-            SymmetricMatrix::from_tiles(rows, &Default::default(), &tile)?,
+            SymmetricMatrix::from_tiles(rows, &Default::default(), tile)?,
+            SymmetricMatrix::from_tiles_storing(rows, rows / 400, &Default::default(), tile)?,
         );
-        for operator in [&square as &dyn Operator, &triangle, &FeatureOperator(&features)] {
+        let (some, squares) = ([rows - 1, 0, rows / 2], block.component_mul(&block));
+        let sums = (kernel.component_mul(&kernel) * &squares).component_mul(&squares).row_sum_tr();
+        for matrix in [&square, &triangle, &remade] {
+            let found = matrix.squared_sums(&eigenflow_numerics::Groups::singles(rows), &block);
+            assert_near!(DVector::from(found.unwrap()), sums, 1e-12);
+            assert_close!(matrix.trace_of_square().unwrap(), kernel.norm_squared(), 1e-10);
+        }
+        for operator in [&square as &dyn Operator, &triangle, &remade, &FeatureOperator(&features)]
+        {
+            let among = kernel.select_rows(&some).select_columns(&some);
+            assert_near!(operator.among(&some).unwrap().to_dense()?, among, 1e-14);
             assert_near!(operator.apply_scaled(&block)?, &kernel * &block / rows as f64, 1e-12);
             assert_near!(operator.to_dense()?, kernel, 1e-14);
             assert_near!(operator.diagonal().unwrap(), kernel.diagonal(), 1e-14);
             assert_close!(operator.trace().unwrap(), kernel.trace(), 1e-12);
         }
-        assert_close!(square.trace_of_square().unwrap(), kernel.norm_squared(), 1e-10);
-        assert_close!(triangle.trace_of_square().unwrap(), kernel.norm_squared(), 1e-10);
         assert_eq!(FeatureOperator(&features).trace_of_square(), None);
         Ok(())
     });

@@ -40,7 +40,7 @@ pub struct LanczosOptions {
     /// that path takes about half as many passes again.
     pub search_passes: usize,
     /// A time up to which the caller expects that the error may fall again. The search for its
-    /// minimum goes at least that far.
+    /// minimum goes at least that far. At 0 the solver looks further for itself.
     pub expected_time: f64,
     /// Hears of each pass.
     pub progress: Progress,
@@ -357,6 +357,10 @@ impl Solver for Lanczos<'_> {
         }
         let mean_eigenvalue = self.outline()?.mean();
         self.probe()?;
+        if self.options.expected_time == 0.0 {
+            self.survey.deepen()?;
+            self.probe()?;
+        }
         let expected = pilot::last_minimum(self.survey.leading_part()?, &self.responses, family)?
             .max(self.options.expected_time);
         self.until(|solver| {

@@ -76,6 +76,20 @@ impl Survey {
         Ok(self.probes.spectrum_of(&self.ritz, &self.moments)?)
     }
 
+    /// Asks for more steps if the probes have found nearly all of the trace. Such a kernel has
+    /// directions that are far weaker still, and yet few enough to be learned.
+    pub fn deepen(&mut self) -> Result<(), Error> {
+        const FOUND: f64 = 0.99;
+        const MOST_DIRECTIONS: usize = 1000;
+        self.refresh()?;
+        let found: f64 = self.ritz.values.iter().sum();
+        if self.moments.trace.is_some_and(|trace| found >= FOUND * trace) {
+            let directions = MOST_DIRECTIONS.min(self.span.rows() / 2);
+            self.wanted_steps = self.wanted_steps.max(directions / PROBES);
+        }
+        Ok(())
+    }
+
     /// The kernel along the directions that the probes have found.
     pub fn leading_part(&mut self) -> Result<Eigenbasis, Error> {
         self.refresh()?;

@@ -24,8 +24,7 @@ pub fn last_minimum(
     family: Family,
 ) -> Result<f64, Error> {
     let basis = Arc::new(leading);
-    let in_basis = |response: &Response| Decomposition::in_basis(basis.clone(), response.clone());
-    let mut problems = responses.iter().map(in_basis).collect::<Result<Vec<_>, _>>()?;
+    let mut problems = Decomposition::each_in_basis(&basis, responses.to_vec())?;
     if basis.values().is_empty() {
         return Ok(0.0);
     }

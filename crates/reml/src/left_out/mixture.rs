@@ -2,7 +2,7 @@
 
 use eigenflow_filters::{Decomposition, Eigenbasis, Family};
 use eigenflow_numerics::contour::Contour;
-use eigenflow_numerics::dense::scaled_rows;
+use eigenflow_numerics::dense::{scaled_rows, side_by_side};
 use nalgebra::{DMatrix, DVector};
 use num_complex::Complex64;
 
@@ -41,20 +41,31 @@ impl Mixture {
         }
     }
 
-    /// The share z/(h + z), with a row for each of the `eigenvalues` and columns as `weights` has rows.
-    fn shares(&self, eigenvalues: &[f64]) -> DMatrix<f64> {
-        let columns = self.weights.as_ref().map_or(self.penalties.len(), DMatrix::nrows);
-        let mut shares = DMatrix::zeros(eigenvalues.len(), columns);
-        for (at, inverse) in self.penalties.iter().map(|penalty| penalty.finv()).enumerate() {
-            for (row, h) in eigenvalues.iter().enumerate() {
-                let share = (1.0 + h * inverse).inv();
-                shares[(row, at)] = share.re;
-                if self.weights.is_some() {
-                    shares[(row, self.penalties.len() + at)] = share.im;
-                }
+    /// The penalties, and their weights, whose residuals add up to those of a `family` at one `time`.
+    pub fn terms(family: Family, time: f64) -> (Vec<Complex64>, Vec<Complex64>) {
+        match family {
+            Family::Ridge => (vec![time.recip().into()], vec![Complex64::ONE]),
+            Family::Flow | Family::Descent { .. } => {
+                let contour = Contour::talbot(time);
+                (contour.points().to_vec(), contour.weights(time))
             }
         }
-        shares
+    }
+
+    /// The real and the imaginary parts of the share z/(h + z), with a row for each of the
+    /// `eigenvalues` and a column for each of the `penalties`.
+    pub fn complex_shares(penalties: &[Complex64], eigenvalues: &[f64]) -> [DMatrix<f64>; 2] {
+        let inverses: Vec<Complex64> = penalties.iter().map(|penalty| penalty.finv()).collect();
+        let shares = DMatrix::from_fn(eigenvalues.len(), penalties.len(), |row, column| {
+            (1.0 + eigenvalues[row] * inverses[column]).inv()
+        });
+        [shares.map(|share| share.re), shares.map(|share| share.im)]
+    }
+
+    /// Those shares, with columns as `weights` has rows.
+    fn shares(&self, eigenvalues: &[f64]) -> DMatrix<f64> {
+        let [real, imaginary] = Self::complex_shares(&self.penalties, eigenvalues);
+        if self.weights.is_some() { side_by_side(&[&real, &imaginary]) } else { real }
     }
 }
 

@@ -8,6 +8,7 @@ mod groups;
 mod mixture;
 mod refit;
 mod rows;
+mod table;
 
 use eigenflow_filters::{Decomposition, Family, Filter};
 use eigenflow_numerics::contour::Contour;
@@ -18,6 +19,7 @@ use rayon::prelude::*;
 use crate::{Error, Path};
 use groups::Held;
 use mixture::{Mixture, Shares};
+pub use table::{Tabulated, Times};
 
 /// A leverage within this of 1 is 1. The eigenvectors are orthogonal to about 1e-9 at worst.
 pub(crate) const FULL_LEVERAGE: f64 = 1e-8;
@@ -35,24 +37,27 @@ const ROWS: usize = 192;
 /// Takes some scored rows with their residuals, which have a column for each point of the path.
 type Summary<'a, T> = &'a (dyn Fn(&[usize], &DMatrix<f64>) -> T + Sync);
 
+/// The times of the path.
+fn path_times(problem: &Decomposition, family: Family) -> Vec<f64> {
+    let spectrum = problem.basis().spectrum();
+    let range =
+        if problem.response().groups().shared().is_empty() { f64::INFINITY } else { GROUP_RANGE };
+    // Ridge nears its limit like 1/t, and flow exponentially.
+    let reach = match family {
+        Family::Ridge => 1e5,
+        Family::Flow | Family::Descent { .. } => 1e2,
+    };
+    let latest = (reach / spectrum.smallest_positive()).min(range / spectrum.largest());
+    Path::times_until(spectrum.largest(), latest)
+}
+
 /// The mean squared left-out residual from the start of the path to its end, to about 1e-7, for each
 /// of some `problems` that share their basis and their groups.
 pub fn paths(problems: &[Decomposition], family: Family) -> Result<Vec<Path>, Error> {
-    let spectrum = problems[0].basis().spectrum();
-    let range = if problems[0].response().groups().shared().is_empty() {
-        f64::INFINITY
-    } else {
-        GROUP_RANGE
-    };
-    let times = |reach: f64| {
-        let latest = (reach / spectrum.smallest_positive()).min(range / spectrum.largest());
-        Path::times_until(spectrum.largest(), latest)
-    };
-    // Ridge nears its limit like 1/t, and flow exponentially.
+    let times = path_times(&problems[0], family);
     let mixture = match family {
-        Family::Ridge => Mixture::ridge(times(1e5)),
+        Family::Ridge => Mixture::ridge(times),
         Family::Flow | Family::Descent { .. } => {
-            let times = times(1e2);
             Mixture::flow(&Contour::hyperbola(times[0], times[times.len() - 1]), times)
         }
     };
