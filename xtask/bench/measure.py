@@ -49,11 +49,12 @@ class Bench:
         return subprocess.check_output(arguments, cwd=self.folder)
 
     def footprint(self, line: str) -> tuple[float, float]:
-        """The seconds and the peak gigabytes of one command, on Linux."""
+        """The seconds and the peak gigabytes of one command, on Linux or macOS."""
         # A child's peak starts at its parent's, so a small process stands between.
         command = RELEASE.resolve() / "eigenflow"
         seconds, peak = self._run(sys.executable, "-c", PEAK, command, *line.split()).split()
-        return float(seconds), int(peak) * 1024 / 1e9
+        unit = 1 if sys.platform == "darwin" else 1024
+        return float(seconds), int(peak) * unit / 1e9
 
     def library(self, task: str) -> tuple[float, Array]:
         time.sleep(0.3)

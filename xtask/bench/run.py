@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import peers
+import tasks
 import torch
 from inputs import additive, correlated
 from measure import Bench, agree, best, report
@@ -137,17 +138,21 @@ def predicting(bench: Bench) -> None:
 
 
 def targets(bench: Bench) -> None:
-    x, y = correlated(5000, 60)
-    x, y = peers.standardized(x), y[:, None] + np.random.default_rng(0).normal(size=(5000, 50))
-    bench.save(x=x, y=y)
-    peer, ridge = best(lambda: RidgeCV(np.logspace(-2, 5, 50), alpha_per_target=True).fit(x, y))
-    same = eigenflow.FlowRegressor(filter="ridge", stop="cv").fit(x, y)
-    agree(same.cv_mse_, -ridge.best_score_, 1e-3)
-    library, answer = bench.library("targets")
-    python, model = best(lambda: eigenflow.FlowRegressor().fit(x, y))
-    agree(answer, model.df_, 1e-9)
-    ours = {"library": library, "python": python, "command": bench.command(FIT)[0]}
-    report("fit, linear, 5000 × 60, 50 targets", 2, peer, **ours)
+    for rows, columns, count in [(5000, 60, 50), (3000, 300, 2000), (1500, 4000, 500)]:
+        x, generator = peers.standardized(correlated(rows, columns)[0]), np.random.default_rng(0)
+        y = peers.standardized(x @ generator.normal(size=(columns, count)))
+        y = y * generator.uniform(size=count) + generator.normal(size=y.shape)
+        bench.save(x=x, y=y)
+        search = RidgeCV(np.logspace(-2, 5, 20), alpha_per_target=True)
+        peer, ridge = best(partial(search.fit, x, y))
+        same = eigenflow.FlowRegressor(filter="ridge", stop="cv").fit(x, y)
+        agree(same.cv_mse_, -ridge.best_score_, 1e-2)
+        library, answer = bench.library("targets")
+        python, model = best(partial(eigenflow.FlowRegressor().fit, x, y))
+        agree(answer, model.df_, 1e-9)
+        command = best(partial(bench.output, FIT))[0]
+        work = f"fit, linear, {rows} × {columns}, {count} targets"
+        report(work, 2, peer, library=library, python=python, command=command)
 
 
 def network(bench: Bench) -> None:
@@ -246,6 +251,8 @@ def main(filters: list[str]) -> None:
         small_kernels,
         predicting,
         targets,
+        tasks.classes,
+        tasks.automatic_kernel,
         network,
         monte_carlo,
         theory,

@@ -11,8 +11,10 @@ from eigenflow import FlowRegressor, data_learning_curve, learning_curve
 def test_fits_have_their_expected_values(data, name, kernel):
     expected = pd.read_csv(data / "expected" / "fits.csv", index_col=[0, 1]).loc[name, kernel]
     table = pd.read_csv(data / f"{name}.csv")
-    model = FlowRegressor(kernel, stop="reml", cross_validate=True, tails="gaussian")
-    model.fit(table.iloc[:, :-1], table.iloc[:, -1])
+    # Those values scale every column by its standard deviation, the thin ones of the digits too.
+    X = table.iloc[:, :-1].loc[:, lambda frame: frame.std() > 0]
+    options = {"stop": "reml", "cross_validate": True, "tails": "gaussian", "standardize": False}
+    model = FlowRegressor(kernel, **options).fit((X - X.mean()) / X.std(ddof=0), table.iloc[:, -1])
     assert model.path_.best_mse == pytest.approx(expected.pop("best_loo_mse"), rel=1e-4)
     found = {
         "reml_time": model.reml_,

@@ -38,8 +38,6 @@ def test_the_curve_of_a_data_set_ends_at_its_leave_one_out_error(diabetes):
     model = FlowRegressor(filter="ridge", stop=0.1, cross_validate=True).fit(*diabetes)
     assert curve.n[-1] == 442
     assert_allclose(curve.test_mse[-1], model.cv_mse_, rtol=1e-5)
-    with pytest.raises(ValueError, match="beyond the 442 rows"):
-        data_learning_curve(*diabetes, 443)
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ def test_incomplete_rows_are_dropped_aloud(sample, form):
         (lambda X, y: (X, y[1:]), "79 rows"),
         (lambda X, y: (X, y + 1j), "real numbers"),
         (lambda X, y: (X, X[:, :0]), "y is empty"),
-        (lambda X, y: (X[:0], y[:0]), "0 sample"),
+        (lambda X, y: (X[:0], y[:0]), "y is empty"),
         (lambda X, y: (pd.DataFrame({"day": pd.to_datetime(X[:, 0])}), y), "'day' must hold real"),
     ],
 )

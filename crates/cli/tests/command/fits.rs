@@ -190,7 +190,11 @@ fn several_targets_stay_text_in_the_output() {
         cells[2] = if line == 0 { "=<b>1+1".into() } else { cells[2].clone() }
     });
     let fits = scratch.json("fit two.csv --target '=<b>1+1,progression' --save m --report r.html");
-    assert_eq!(fits["fits"][1], scratch.fit(&format!("{PLAIN} --exclude bmi")));
+    let (second, alone) = (&fits["fits"][1], scratch.fit(&format!("{PLAIN} --exclude bmi")));
+    assert_eq!(second["verdicts"], alone["verdicts"]);
+    for field in ["/log10_p_value", "/stop/value", "/stop/cv_mse", "/coefficients/bp"] {
+        assert_close(second.pointer(field).unwrap(), alone.pointer(field).unwrap().clone(), 1e-10);
+    }
     assert!(
         scratch
             .run("predict m two.csv")

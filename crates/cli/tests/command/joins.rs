@@ -289,7 +289,7 @@ fn predictions_can_be_joined_back() {
     study.scratch.write("p.csv", csv);
     let fit = study.scratch.fit("y.csv --join p.csv --target y --stop inf");
     assert_eq!((&fit["n"], &fit["features"]), (&json!(ROWS), &json!(["prediction"])));
-    assert!(fit["log10_p_value"].as_f64().unwrap() < -3.0);
+    assert!(fit["gaussian_log10_p_value"].as_f64().unwrap() < -3.0);
     study.table("x.csv", "id,bmi,bp", &[7], &|row| format!("{row:03}"));
     assert!(study.scratch.run("predict m x.csv").0.starts_with("id,prediction\n007,"));
 }

@@ -6,6 +6,7 @@ mod files;
 mod fits;
 mod joins;
 mod manual;
+mod tasks;
 
 use std::path::Path;
 use std::process::{Command, Output};

@@ -22,7 +22,7 @@ fn the_examples_run() {
     for name in ["checks/data/diabetes.csv", "checks/data/digits_odd.csv"] {
         scratch.write(name, std::fs::read(root.join(name)).unwrap());
     }
-    for page in ["README.md", "docs/command.md"] {
+    for page in ["README.md", "docs/command.md", "docs/tables.md", "docs/curves.md"] {
         assert!(
             run_examples(&scratch, &std::fs::read_to_string(root.join(page)).unwrap()) > 0,
             "{page}"

@@ -32,7 +32,9 @@ def floats(values: Any, name: str) -> Floats:
         return np.where(np.ma.getmaskarray(values), np.nan, floats(values.data, name))
     array = np.asarray(values)
     if array.dtype.kind in "cmM":
-        raise ValueError(f"{name} must hold real numbers, but its dtype is {array.dtype}")
+        # scikit-learn's checks look for these words.
+        kind = "Complex data not supported: " if array.dtype.kind == "c" else ""
+        raise ValueError(f"{kind}{name} must hold real numbers, but its dtype is {array.dtype}")
     if array.dtype != np.float64:
         with converting(name):
             array = array.astype(np.float64)

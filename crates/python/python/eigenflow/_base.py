@@ -126,7 +126,11 @@ class FlowEstimator(BaseEstimator):  # type: ignore[misc]
         def of_stop(name: str) -> Any:
             return self._each([summary["stop"][name] for summary in summaries])
 
-        self.summary_, self.kernel_, self.solver_ = self._each(summaries), field("kernel"), field("solver")
+        self.summary_, self.kernel_, self.solver_ = (
+            self._each(summaries),
+            field("kernel"),
+            field("solver"),
+        )
         self.p_value_, self.log10_p_value_ = field("p_value"), field("log10_p_value")
         self.p_value_method_, self.n_samples_fit_ = field("p_value_method"), field("n")
         self.gaussian_log10_p_value_ = field("gaussian_log10_p_value")

@@ -37,7 +37,9 @@ class Filters(Drawn):
         return np.array(ridge), np.array(flow)
 
 
-def filters(lambda_: float, time: float | None = None, *, alpha: float = DEFAULTS["alpha"]) -> Filters:
+def filters(
+    lambda_: float, time: float | None = None, *, alpha: float = DEFAULTS["alpha"]
+) -> Filters:
     """Compare ridge with flow, by default at the time that matches their half-points.
 
     Raises:

@@ -60,7 +60,11 @@ def _kernel(
 
 
 def _question(
-    kernel: Floats | Products, y: ArrayLike, offset: ArrayLike | None, covariates: ArrayLike | None, groups: ArrayLike | None
+    kernel: Floats | Products,
+    y: ArrayLike,
+    offset: ArrayLike | None,
+    covariates: ArrayLike | None,
+    groups: ArrayLike | None,
 ) -> Question:
     return Question(
         kernel,
@@ -170,7 +174,9 @@ def reml(
         ValueError: For bad input, a kernel that is not positive semi-definite, or a constant y.
             An exception from the operator passes through as it is.
     """
-    question = _question(_kernel(kernel, trace, diagonal, trace_of_square), y, offset, covariates, groups)
+    question = _question(
+        _kernel(kernel, trace, diagonal, trace_of_square), y, offset, covariates, groups
+    )
     options = {
         "fit_intercept": fit_intercept,
         "filter": filter,
@@ -210,7 +216,9 @@ def score_test(
     unequal noise; an operator's `diagonal` saves that check 64 products. The other arguments and
     the errors are those of `reml`.
     """
-    question = _question(_kernel(kernel, trace, diagonal, trace_of_square), y, offset, covariates, groups)
+    question = _question(
+        _kernel(kernel, trace, diagonal, trace_of_square), y, offset, covariates, groups
+    )
     options = {"fit_intercept": fit_intercept, "tails": tails, "solver": solver, "seed": seed}
     record = _eigenflow.score_test(question, options)
     return ScoreTest(method=record.pop("p_value_method"), **record)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_array
+from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.multiclass import check_classification_targets
 
 from . import _eigenflow, _frames
@@ -194,6 +194,7 @@ def classes(y: NDArray[Any]) -> tuple[NDArray[Any], tuple[str, list[str], Intege
         known = _frames.labels(y.tolist()).codes >= 0 if may_lack else np.ones(len(y), dtype=bool)
         # Among missing values, whole numbers may have been kept as objects.
         present = np.array(y[known].tolist()) if y.dtype == object and not known.all() else y[known]
+        assert_all_finite(present, input_name="y")
         check_classification_targets(present)
         distinct, positions = np.unique(present, return_inverse=True)
     codes = np.full(len(y), -1, dtype=np.int64)
