@@ -51,7 +51,7 @@ macro_rules! all_claims {
             R4 reml::r4_calibration random "On data from the model, t̂ and σ̂² centre on the truth and the standard error is right.";
             R5 inference::r5_exact_p_values random "The test's p equals the Beta law down to 1e-300, and the independent values.";
             R6 level::r6_level_and_power random "The default test holds its level under skewed, unequal and grouped noise, and loses little power.";
-            R7 stopping::r7_near_the_best_time random "The risk at t̂ is near the best on noisy data, and nears it with n on cleaner data.";
+            R7 stopping::r7_near_the_best_time random "The risk at t̂ is near the best on noisy data, and on cleaner data nears it again past n = 400.";
             R8 networks::r8_network_follows_its_kernel random "A network follows its tangent kernel's flow more closely as it widens, and that kernel is J Jᵀ.";
             R9 reml::r9_one_way_anova random "Ridge REML equals the ANOVA estimates, and is 0 where those are negative.";
             R10 stopping::r10_leave_one_out random "Leaving out rows or groups equals actual refits, for flow and ridge.";

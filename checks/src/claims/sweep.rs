@@ -82,10 +82,10 @@ type Shape = (&'static str, usize, usize, usize);
 /// and ignores the order and the units of rows and columns.
 pub fn r20_awkward_tables(trial: &mut Trial) -> Result<()> {
     let small = [
-        ("linear", 300, 8, 24),
-        ("rbf", 150, 6, 24),
-        ("linear", 400, 30, 24),
-        ("ntk", 150, 10, 24),
+        ("linear", 300, 8, 60),
+        ("rbf", 150, 6, 60),
+        ("linear", 400, 30, 60),
+        ("ntk", 150, 10, 60),
     ];
     let mut shapes: Vec<Shape> =
         small.into_iter().cycle().take(if trial.thorough { 200 } else { 8 }).collect();

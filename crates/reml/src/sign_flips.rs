@@ -73,6 +73,7 @@ pub fn standardized_statistics(
     let is_single = |one: &Tested| one.residuals.ncols() == 1;
     let exact =
         tested.iter().all(is_single).then(|| kernel.squared_sums(groups, &weights)).flatten();
+    let low_rank = if exact.is_some() { pairs.low_rank_terms(&weights)? } else { Vec::new() };
     let (mut scores, mut first) = (Vec::new(), 0);
     for one in tested {
         let columns =
@@ -83,7 +84,7 @@ pub fn standardized_statistics(
         let (sum, size) = match &exact {
             Some(sums) => {
                 let whole = sums[first] / (span.rows() as f64).powi(2);
-                (whole + pairs.low_rank_terms(&weights)? - diagonal.norm_squared(), whole)
+                (whole + low_rank[first] - diagonal.norm_squared(), whole)
             }
             None => (pairs.probed_sum(&weights, diagonal.as_slice())?, diagonal.norm_squared()),
         };
@@ -197,16 +198,34 @@ struct Pairs<'a> {
 }
 
 impl Pairs<'_> {
-    /// ‖N‖² − ‖ZᵀHZ‖², for one response.
-    fn low_rank_terms(&self, weights: &DMatrix<f64>) -> Result<f64, Error> {
-        let gathered =
-            |block: DMatrix<f64>| self.groups.sums(scaled_rows(block, weights.as_slice()));
-        let (a, b) = (gathered(self.basis.clone()), gathered(self.correction.clone()));
-        let image = apply(self.kernel, &scaled_rows(self.groups.spread(&b), weights.as_slice()))?;
-        let cross = product(transposed(&a), &b);
-        let squares =
-            gram(transposed(&a)).dot(&gram(transposed(&b))) + cross.dot(&cross.transpose());
-        Ok(2.0 * squares - 4.0 * a.dot(&gathered(image)))
+    /// ‖N‖² − ‖ZᵀHZ‖², for each column of `weights` as a response of its own.
+    fn low_rank_terms(&self, weights: &DMatrix<f64>) -> Result<Vec<f64>, Error> {
+        // Responses share a product until it has this many columns.
+        const COLUMNS: usize = 128;
+        let (rows, rank) = self.basis.shape();
+        let gathered = |block, weights| self.groups.sums(scaled_rows(block, weights));
+        let each: Vec<&[f64]> = weights.as_slice().chunks(rows).collect();
+        let mut terms = Vec::new();
+        for together in each.chunks(COLUMNS.div_ceil(rank.max(1))) {
+            let spread = |weights| {
+                scaled_rows(
+                    self.groups.spread(&gathered(self.correction.clone(), weights)),
+                    weights,
+                )
+            };
+            let vectors: Vec<_> = together.iter().copied().map(spread).collect();
+            let images = apply(self.kernel, &side_by_side(&vectors.iter().collect::<Vec<_>>()))?;
+            for (at, &weights) in together.iter().enumerate() {
+                let image = images.columns(at * rank, rank).into_owned();
+                let [a, b, image] = [self.basis.clone(), self.correction.clone(), image]
+                    .map(|block| gathered(block, weights));
+                let cross = product(transposed(&a), &b);
+                let squares =
+                    gram(transposed(&a)).dot(&gram(transposed(&b))) + cross.dot(&cross.transpose());
+                terms.push(2.0 * squares - 4.0 * a.dot(&image));
+            }
+        }
+        Ok(terms)
     }
 
     /// N without its `diagonal`, times `block`.

@@ -91,8 +91,8 @@ fn descend(
     None
 }
 
-/// Simple poles are worked on this many at a time, which vector instructions do at once.
-const LANES: usize = 8;
+/// Simple poles are worked on this many at a time. The compiler leaves a shorter loop unvectorized.
+const LANES: usize = 32;
 
 /// The poles of Σ weight · ln(1 − pole · Δs).
 struct Poles {

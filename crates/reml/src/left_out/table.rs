@@ -7,10 +7,12 @@
 //! weights that combine 1 − φ at a few times into 1 − φ at another, for every such μ, therefore do the
 //! same for the residuals.
 
+use std::ops::Range;
+
 use eigenflow_filters::{Decomposition, Eigenbasis, Family, Filter};
 use eigenflow_numerics::dense::{
-    View, ViewMut, blocks, gram, on_one_thread, product, row_products, side_by_side, times,
-    transposed, zeros,
+    View, ViewMut, blocks, on_one_thread, product, row_products, side_by_side, times, transposed,
+    zeros,
 };
 use eigenflow_numerics::search::grid;
 use eigenflow_numerics::skeleton;
@@ -24,8 +26,8 @@ use crate::Path;
 
 /// The error in 1 − φ at a time that is not tabulated.
 const TOLERANCE: f64 = 1e-12;
-/// The spacing in ln t and ln μ at which smooth functions of tμ are pinned down to that tolerance.
-const SPACING: f64 = 0.15;
+/// The spacing in ln t and ln μ that pins 1 − φ down to that tolerance, also at the ends of their ranges.
+const SPACING: f64 = 0.05;
 /// A table's round-off scales with the highest error on the path. Errors below these shares of that
 /// need more digits than it has: for the path, and for the residuals that are reported.
 const PATH_FLOOR: f64 = 1e-7;
@@ -35,7 +37,7 @@ const RESIDUAL_FLOOR: f64 = 1e-3;
 pub struct Times {
     /// Ridge, or flow, which stands in for descent.
     family: Family,
-    tabulated: Vec<f64>,
+    terms: Vec<Terms>,
     /// The eigenvalues at which the weights are found, and 1 − φ there at the tabulated times.
     nodes: Vec<f64>,
     system: LU<f64, Dyn, Dyn>,
@@ -68,9 +70,8 @@ impl Times {
         let spaced =
             |from: f64, to: f64| grid(from.ln(), to.ln(), SPACING).into_iter().map(f64::exp);
         let (largest, smallest) = (basis.values().first()?, basis.values().last()?);
-        // A narrow spectrum still needs as many points as a polynomial of that accuracy has terms.
         let eigenvalues: Vec<f64> =
-            spaced(0.1 * shrinkage * smallest, *largest).chain([0.0]).collect();
+            spaced(0.5 * shrinkage * smallest, *largest).chain([0.0]).collect();
         let candidates: Vec<f64> = spaced(path[0], path[path.len() - 1]).collect();
         let sample = |eigenvalues: &[f64], times: &[f64]| {
             DMatrix::from_fn(eigenvalues.len(), times.len(), |row, column| {
@@ -86,7 +87,7 @@ impl Times {
             (0..freedom.len()).filter(|&row| freedom[row] > FULL_LEVERAGE).collect();
         (!scored.is_empty()).then_some(Self {
             family,
-            tabulated,
+            terms: tabulated.iter().map(|&time| Terms::new(family, time, basis.values())).collect(),
             nodes,
             system,
             path,
@@ -100,56 +101,74 @@ impl Times {
     /// The residuals of `problems` at all the times.
     pub fn tabulate(&self, problems: &[Decomposition]) -> Table<'_> {
         let coordinates: Vec<_> = problems.iter().map(|one| one.coordinates().clone()).collect();
-        let coordinates = DMatrix::from_columns(&coordinates);
-        let layer =
-            |&time: &f64| on_one_thread(|| self.layer(problems[0].basis(), time, &coordinates));
-        Table {
-            times: self,
-            layers: self.tabulated.par_iter().with_max_len(1).map(layer).collect(),
-        }
+        let (basis, coordinates) = (problems[0].basis(), DMatrix::from_columns(&coordinates));
+        let part = |rows| on_one_thread(|| self.part(basis, rows, &coordinates));
+        let parts = blocks(self.freedom.len(), ROWS).into_par_iter().map(part);
+        Table { times: self, parts: parts.collect() }
     }
 
-    fn layer(&self, basis: &Eigenbasis, time: f64, coordinates: &DMatrix<f64>) -> Layer {
-        let (penalties, weights) = Mixture::terms(self.family, time);
-        let [real, imaginary] = Mixture::complex_shares(&penalties, basis.values());
-        let (shares, count) = (side_by_side(&[&real, &imaginary]), penalties.len());
-        let mut along = zeros(self.freedom.len(), coordinates.ncols());
-        let mut of_null_part = DVector::zeros(self.freedom.len());
-        for rows in blocks(self.freedom.len(), 2 * ROWS) {
-            let vectors = View::from(basis.vectors()).rows(rows.clone()).to_matrix();
+    fn part(&self, basis: &Eigenbasis, rows: Range<usize>, coordinates: &DMatrix<f64>) -> Part {
+        let vectors = View::from(basis.vectors()).rows(rows.clone()).to_matrix();
+        let squares = vectors.component_mul(&vectors);
+        let counted = |&null: &f64| if null > FULL_LEVERAGE { null } else { 0.0 };
+        let nulls: Vec<f64> =
+            self.null_leverages.as_slice()[rows.clone()].iter().map(counted).collect();
+        let mut mixing = zeros(rows.len(), vectors.ncols());
+        let mut layer = |Terms { weights, shares }: &Terms| {
             // Each penalty's weight over its R_ii takes the place of that R_ii.
-            let mut factors = product(&vectors.component_mul(&vectors), &shares);
-            for (at, row) in rows.clone().enumerate() {
-                let null = Some(self.null_leverages[row]).filter(|&null| null > FULL_LEVERAGE);
-                for (term, weight) in weights.iter().enumerate() {
-                    let diagonal = Complex64::new(factors[(at, term)], factors[(at, count + term)]);
-                    let factor = weight / (diagonal + null.unwrap_or(0.0));
-                    (factors[(at, term)], factors[(at, count + term)]) = (factor.re, -factor.im);
-                    of_null_part[row] += if null.is_some() { factor.re } else { 0.0 };
+            let mut factors = product(&squares, shares);
+            let (real, imaginary) = factors.as_mut_slice().split_at_mut(rows.len() * weights.len());
+            let mut of_null_part = vec![0.0; rows.len()];
+            let columns = real.chunks_mut(rows.len()).zip(imaginary.chunks_mut(rows.len()));
+            for ((real, imaginary), weight) in columns.zip(weights) {
+                let entries = real.iter_mut().zip(imaginary).zip(&nulls).zip(&mut of_null_part);
+                for (((real, imaginary), null), multiple) in entries {
+                    let factor = weight / Complex64::new(*real + null, *imaginary);
+                    (*real, *imaginary) = (factor.re, -factor.im);
+                    *multiple += if *null > 0.0 { factor.re } else { 0.0 };
                 }
             }
-            let mut mixing = product(&factors, transposed(&shares));
-            mixing.component_mul_assign(&vectors);
-            ViewMut::from(&mut along).rows(rows).set_product(
-                1.0,
-                (&mixing).into(),
-                coordinates.into(),
-            );
-        }
-        Layer { along, of_null_part }
+            ViewMut::from(&mut mixing).set_product(1.0, (&factors).into(), transposed(shares));
+            for (entry, vector) in mixing.as_mut_slice().iter_mut().zip(vectors.as_slice()) {
+                *entry *= vector;
+            }
+            Layer { along: product(&mixing, coordinates), of_null_part }
+        };
+        Part { layers: self.terms.iter().map(&mut layer).collect(), rows }
+    }
+}
+
+/// One tabulated time as a sum over penalties.
+struct Terms {
+    weights: Vec<Complex64>,
+    /// The share of each eigenvalue at each penalty: the real parts, and then the imaginary ones.
+    shares: DMatrix<f64>,
+}
+
+impl Terms {
+    fn new(family: Family, time: f64, eigenvalues: &[f64]) -> Self {
+        let (penalties, weights) = Mixture::terms(family, time);
+        let [real, imaginary] = Mixture::complex_shares(&penalties, eigenvalues);
+        Self { weights, shares: side_by_side(&[&real, &imaginary]) }
     }
 }
 
 /// The residuals at one time: (V ∘ G) c for each response, and each row's multiple of the null part.
 struct Layer {
     along: DMatrix<f64>,
-    of_null_part: DVector<f64>,
+    of_null_part: Vec<f64>,
+}
+
+/// The layers of some rows.
+struct Part {
+    rows: Range<usize>,
+    layers: Vec<Layer>,
 }
 
 /// The residuals of some responses at the tabulated times.
 pub struct Table<'a> {
     times: &'a Times,
-    layers: Vec<Layer>,
+    parts: Vec<Part>,
 }
 
 impl Table<'_> {
@@ -163,18 +182,21 @@ impl Table<'_> {
         if null_part.iter().zip(&times.null_leverages).any(is_swallowed) {
             return None;
         }
-        let mut values = Vec::with_capacity(null_part.len() * self.layers.len());
-        for Layer { along, of_null_part } in &self.layers {
-            let along = &along.as_slice()[position * null_part.len()..];
-            let terms = along.iter().zip(of_null_part.as_slice()).zip(null_part.as_slice());
-            values.extend(terms.map(|((along, multiple), part)| along + multiple * part));
+        let mut values = Vec::with_capacity(null_part.len() * times.terms.len());
+        for time in 0..times.terms.len() {
+            for Part { rows, layers } in &self.parts {
+                let Layer { along, of_null_part } = &layers[time];
+                let along = &along.as_slice()[position * rows.len()..];
+                let terms = along.iter().zip(of_null_part).zip(&null_part.as_slice()[rows.clone()]);
+                values.extend(terms.map(|((along, multiple), part)| along + multiple * part));
+            }
         }
-        let mut residuals = DMatrix::from_vec(null_part.len(), self.layers.len(), values);
+        let mut residuals = DMatrix::from_vec(null_part.len(), times.terms.len(), values);
         if times.scored.len() < null_part.len() {
             residuals = residuals.select_rows(&times.scored);
         }
         let count = times.scored.len() as f64;
-        let images = product(&gram(transposed(&residuals)), &times.path_weights);
+        let images = product(&product(transposed(&residuals), &residuals), &times.path_weights);
         let errors = images.component_mul(&times.path_weights).row_sum_tr() / count;
         let start = problem.basis().span().residual(&problem.response().residual());
         let squares = times.scored.iter().map(|&row| (start[row] / times.freedom[row]).powi(2));
