@@ -136,13 +136,13 @@ fn each_of_many_targets_keeps_its_own_path_and_its_own_failure() -> anyhow::Resu
         for (together, values) in fit_all(&settings, &values)?.into_iter().zip(&values) {
             let [together, alone] =
                 [together, settings.fit(&features, values)?].map(|it| it.analysis.cv.unwrap());
+            assert_close!(together.mse(), alone.mse(), 1e-7);
             assert_eq!(together.path.times, alone.path.times);
             assert_near!(
                 DVector::from(together.path.errors),
                 DVector::from(alone.path.errors),
                 1e-7
             );
-            assert_close!(together.mse(), alone.mse(), 1e-7);
         }
     }
     values[35].fill(1.0);
