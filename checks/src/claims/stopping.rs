@@ -276,8 +276,8 @@ pub fn r19_many_targets(trial: &mut Trial) -> Result<()> {
                 let (filter, values) = (found.fit.filter, response.values());
                 let exact = problem.left_out_residuals(filter)?;
                 trial.at_most(
-                    "residuals against one target's",
-                    difference(&cv.residuals, &exact),
+                    "residuals against one target's, relative to the target",
+                    (&cv.residuals - exact).norm() / values.norm(),
                     1e-9,
                 );
                 if (1e-2..1e4).contains(&filter.time()) {
