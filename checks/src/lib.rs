@@ -6,6 +6,7 @@
 pub mod awkward;
 mod claim;
 pub mod claims;
+pub mod cohort;
 pub mod data;
 pub mod draw;
 pub mod oracle;

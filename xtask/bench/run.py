@@ -10,6 +10,7 @@ import pandas as pd
 import peers
 import tasks
 import torch
+from genotypes import biobank, heritability, mice
 from inputs import additive, correlated
 from measure import Bench, agree, best, report
 from peers import Array
@@ -257,15 +258,18 @@ def main(filters: list[str]) -> None:
         monte_carlo,
         theory,
         reading,
+        mice,
+        heritability,
     ]
+    every = [*cases, growth, scale, biobank]
     chosen = (
-        [case for case in [*cases, growth, scale] if any(word in case.__name__ for word in filters)]
+        [case for case in every if any(word in case.__name__ for word in filters)]
         if filters
         else cases
     )
     if not chosen:
         raise SystemExit(
-            f"the cases are {', '.join(case.__name__ for case in [*cases, growth, scale])}"
+            f"the cases are {', '.join(case.__name__ for case in every)}"
         )
     print("| Work | Peer | Library | Command | Python | Goal |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:

@@ -115,6 +115,8 @@ pub fn r12_lanczos_equals_dense(trial: &mut Trial) -> Result<()> {
         agree(trial, "digits", &oracle::kernel("ntk", 2.0, &scaled, &scaled), &target, 0)?;
     }
 
+    super::genotypes::lanczos_on_genotypes(trial)?;
+
     for (rank, unpenalized) in [(83, 3), (9, 0)] {
         let features = draw.features(83, 90, &geometric(1.0, 1e-3, rank));
         let setup = Setup::new(&mut draw, features, unpenalized, 1.0);

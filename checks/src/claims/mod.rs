@@ -3,6 +3,7 @@
 pub mod classes;
 pub mod curves;
 pub mod filters;
+pub mod genotypes;
 pub mod inference;
 pub mod lanczos;
 pub mod level;
@@ -59,6 +60,7 @@ macro_rules! all_claims {
             R12 lanczos::r12_lanczos_equals_dense random "The Lanczos and dense solvers agree, and masked folds equal actual refits.";
             R13 promises::r13_the_promised_error_is_kept random "The promised error is the held-out error, also with copies, groups, thin columns and classes.";
             R14 classes::r14_classes random "The left-out accuracy equals refits, and held-out probabilities are calibrated.";
+            R15 genotypes::r15_heritability random "h², its standard error and the reliabilities solve the mixed-model equations, and h² ± 1.96 s.e. covers.";
             R17 promises::r17_the_automatic_kernel random "The automatic kernel is near a grid's best in hindsight, and its test holds its level.";
             R18 promises::r18_intervals_follow_the_noise random "Intervals cover new rows overall, and in each fifth of them by prediction.";
             R16 networks::r16_network_stops_near_its_best random "A network that stops at its kernel's level of training error is near its best test error.";

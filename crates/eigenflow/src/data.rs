@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use eigenflow_numerics::require_length;
+use eigenflow_numerics::{Operator, require_length};
 use nalgebra::{DMatrix, DVector};
 
-use crate::{Error, Gram, JoinCount, gram};
+use crate::{Error, Genotypes, Gram, JoinCount, gram};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Values<'a> {
@@ -114,6 +114,16 @@ impl<'a> Column<'a> {
         Column { name: self.name.clone(), values }
     }
 
+    fn borrowed(&self) -> Column<'_> {
+        let values = match &self.values {
+            Values::Numbers { values, stride } => {
+                Values::Numbers { values: Cow::Borrowed(values), stride: *stride }
+            }
+            labels @ Values::Labels { .. } => labels.clone(),
+        };
+        Column { name: self.name.clone(), values }
+    }
+
     pub(crate) fn is_missing(&self, row: usize) -> bool {
         match &self.values {
             Values::Numbers { values, stride } => values[row * stride].is_nan(),
@@ -149,6 +159,8 @@ pub enum Source<'a> {
     Features(Vec<Column<'a>>),
     /// The matrix itself. For new rows it is their kernel with the training rows.
     Kernel(Gram<'a>),
+    /// Packed genotypes, whose kinship is the kernel. A model finds its markers in them by name.
+    Genotypes(Genotypes),
 }
 
 impl Default for Source<'_> {
@@ -194,20 +206,53 @@ impl<'a> From<Gram<'a>> for Inputs<'a> {
     }
 }
 
+impl From<Genotypes> for Inputs<'_> {
+    fn from(genotypes: Genotypes) -> Self {
+        Self { source: Source::Genotypes(genotypes), ..Self::default() }
+    }
+}
+
 impl<'a> Inputs<'a> {
-    /// The feature columns. A supplied kernel has none.
+    /// The feature columns. A supplied kernel and genotypes have none.
     pub fn features(&self) -> &[Column<'a>] {
         match &self.source {
             Source::Features(features) => features,
-            Source::Kernel(_) => &[],
+            Source::Kernel(_) | Source::Genotypes(_) => &[],
         }
     }
 
     /// The supplied kernel, if there is one.
     pub fn gram(&self) -> Option<&Gram<'a>> {
         match &self.source {
-            Source::Features(_) => None,
+            Source::Features(_) | Source::Genotypes(_) => None,
             Source::Kernel(gram) => Some(gram),
+        }
+    }
+
+    /// The genotypes, if they take the place of features.
+    pub fn genotypes(&self) -> Option<&Genotypes> {
+        match &self.source {
+            Source::Features(_) | Source::Kernel(_) => None,
+            Source::Genotypes(genotypes) => Some(genotypes),
+        }
+    }
+
+    /// The same inputs, without a copy of their features or their kernel.
+    pub(crate) fn borrowed(&self) -> Inputs<'_> {
+        Inputs {
+            source: match &self.source {
+                Source::Features(features) => {
+                    Source::Features(features.iter().map(Column::borrowed).collect())
+                }
+                Source::Kernel(gram) => Source::Kernel(gram.borrowed()),
+                Source::Genotypes(genotypes) => Source::Genotypes(genotypes.clone()),
+            },
+            covariates: self.covariates.clone(),
+            offset: self.offset.clone(),
+            groups: self.groups.clone(),
+            ids: self.ids.clone(),
+            joins: self.joins.clone(),
+            row_labels: self.row_labels.clone(),
         }
     }
 
@@ -226,7 +271,8 @@ impl<'a> Inputs<'a> {
     /// The number of rows, on which these inputs and the `targets` must all agree.
     pub(crate) fn rows(&self, targets: &[Column<'_>]) -> Result<usize, Error> {
         let first = self.columns().next().map(Column::rows).or(targets.first().map(Column::rows));
-        let rows = first
+        let rows = (self.genotypes().map(Operator::size))
+            .or(first)
             .or(self.ids.as_ref().map(Vec::len))
             .or(self.gram().map(|gram| gram.rows))
             .unwrap_or(0);

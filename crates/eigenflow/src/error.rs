@@ -22,6 +22,9 @@ pub enum Error {
     /// A simulation could not be run.
     #[error(transparent)]
     Simulation(eigenflow_montecarlo::Error),
+    /// Genotypes could not be read, or do not match a model's.
+    #[error(transparent)]
+    Genotypes(eigenflow_genotypes::Error),
     /// One of several targets failed.
     #[error("target {target}: {cause}")]
     Target {
@@ -183,4 +186,4 @@ macro_rules! from_solver {
     )*};
 }
 
-from_solver!(eigenflow_filters => Filter, eigenflow_de => Theory, eigenflow_montecarlo => Simulation);
+from_solver!(eigenflow_filters => Filter, eigenflow_de => Theory, eigenflow_genotypes => Genotypes, eigenflow_montecarlo => Simulation);

@@ -3,7 +3,8 @@
 use eigenflow_filters::{Family, Fit, Response};
 use eigenflow_numerics::{Operator, require_length, require_positive, require_that};
 use eigenflow_reml::{
-    CrossValidation, Estimate, ScoreTest, Solver, Stop, Tails, cross_validate, score_test,
+    CrossValidation, Estimate, Heritability, ScoreTest, Solver, Stop, Tails, cross_validate,
+    heritability, score_test,
 };
 use nalgebra::DMatrix;
 
@@ -30,6 +31,8 @@ pub struct RemlFit {
     pub solver: &'static str,
     /// REML's estimate.
     pub estimate: Estimate,
+    /// For ridge, the heritability there.
+    pub heritability: Option<Heritability>,
     /// The fit there.
     pub fit: Fit,
     /// Its degrees of freedom, if asked for.
@@ -93,6 +96,7 @@ impl<'a> Problem<'a> {
             Ok(RemlFit {
                 solver: solver.name(),
                 estimate,
+                heritability: heritability(solver, &evidence, estimate)?,
                 fit,
                 df: spectrum.transpose()?.map(|spectrum| filter.df(&spectrum)),
                 cv,

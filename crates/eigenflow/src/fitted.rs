@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use eigenflow_reml::Analysis;
+use eigenflow_reml::{Analysis, Heritability};
 use nalgebra::DVector;
 
 use crate::{Candidate, Error, Inputs, Model, Summary, Usage};
@@ -50,6 +50,16 @@ impl Fitted {
     /// The restricted log-likelihood at REML's estimate, if there is one.
     pub fn log_likelihood(&self) -> Option<f64> {
         self.analysis.reml.map(|reml| reml.log_likelihood)
+    }
+
+    /// For ridge, the share of the variance that the kernel explains, at REML's estimate.
+    pub fn heritability(&self) -> Option<Heritability> {
+        self.analysis.heritability
+    }
+
+    /// For ridge, the standard error of each covariate's coefficient, by name.
+    pub fn std_errors(&self) -> Vec<(String, f64)> {
+        self.model.name_std_errors(&self.analysis.unpenalized_std_errors)
     }
 
     /// The [coefficients](Model::coefficients) in the table's own units, by name.

@@ -78,6 +78,12 @@ fn locate(ids: &[String], labels: &[String], side: &'static str) -> Result<Vec<u
 }
 
 impl<'a> Gram<'a> {
+    /// The same kernel, without a copy of its entries.
+    pub(crate) fn borrowed(&self) -> Gram<'_> {
+        let (row_labels, column_labels) = (self.row_labels.clone(), self.column_labels.clone());
+        Gram { values: Cow::Borrowed(&self.values), row_labels, column_labels, ..*self }
+    }
+
     fn check(&self) -> Result<(), Error> {
         require_length(
             "entries in the kernel",

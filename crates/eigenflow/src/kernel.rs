@@ -12,7 +12,8 @@ use crate::preprocessing::Preprocessing;
 use crate::solving::{DENSE_KERNEL, SIZE_UNIT};
 use crate::target::Target;
 use crate::{
-    Error, Family, Fitted, KernelSummary, Model, Prepared, Problem, SolverChoice, Solving,
+    Error, Family, Fitted, Genotypes, KernelSummary, Model, Prepared, Problem, SolverChoice,
+    Solving,
 };
 
 /// The kernel to make from the features. A category counts as one feature, whatever its levels.
@@ -47,6 +48,8 @@ pub struct KernelOperator<'a> {
     pub(crate) problem: Problem<'a>,
     pub(crate) predictor: Predictor,
     preprocessing: Arc<Preprocessing>,
+    /// The training rows, if they are genotypes. They turn the weights of people into those of markers.
+    genotypes: Option<Genotypes>,
     pub(crate) targets: Arc<[Target]>,
 }
 
@@ -67,7 +70,13 @@ impl<'a> Prepared<'a> {
             None => 0.0,
         };
         let Self { encoded, span, preprocessing, targets } = self;
+        let mut genotypes = None;
         let (mut problem, predictor) = match (encoded, function) {
+            (Encoded::Genotypes(training), _) => {
+                genotypes = Some(training.clone());
+                let predictor = Predictor::Markers(training.panel().clone());
+                (Problem::of_genotypes(training, span, solving), predictor)
+            }
             (Encoded::Supplied(matrix, placement), _) => {
                 (Problem::of_stored(matrix, span, solving), Predictor::Supplied(placement))
             }
@@ -85,7 +94,7 @@ impl<'a> Prepared<'a> {
             }
         };
         problem.expected_time = expected_time;
-        Ok(KernelOperator { problem, predictor, preprocessing, targets })
+        Ok(KernelOperator { problem, predictor, preprocessing, genotypes, targets })
     }
 
     /// The time by which the flow of `kernel` has begun to learn the weakest linear signal.
@@ -130,6 +139,9 @@ impl<'a> Prepared<'a> {
             (_, KernelChoice::Linear) => Ok(None),
             (Encoded::Supplied(..), _) => Err(Error::Unsupported(
                 "a supplied kernel takes the place of the features and of the choice of kernel",
+            )),
+            (Encoded::Genotypes(_), _) => Err(Error::Unsupported(
+                "genotypes have their kinship for a kernel, and take no other",
             )),
             (_, KernelChoice::Rbf { gamma }) => {
                 Ok(Some(Kernel::rbf(gamma.unwrap_or(self.gamma()))?))
@@ -180,12 +192,13 @@ impl KernelOperator<'_> {
 
     /// The last stage: each target's model, from its entry in the result of [`Self::analyze`].
     pub fn models(&self, analyses: Vec<Analysis>) -> Vec<Fitted> {
-        let (preprocessing, predictor) = (&self.preprocessing, &self.predictor);
-        let complete = |(target, analysis): (&Target, Analysis)| Fitted {
-            model: Model::new(target, preprocessing.clone(), predictor.clone(), &analysis),
-            analysis,
-            usage: target.usage.clone(),
-            candidates: Vec::new(),
+        let Self { preprocessing, predictor, genotypes, .. } = self;
+        let complete = |(target, analysis): (&Target, Analysis)| {
+            let mut model = Model::new(target, preprocessing.clone(), predictor.clone(), &analysis);
+            if let Some(genotypes) = genotypes {
+                model.weights = genotypes.allele_effects(&model.weights);
+            }
+            Fitted { model, analysis, usage: target.usage.clone(), candidates: Vec::new() }
         };
         self.targets.par_iter().zip(analyses).map(complete).collect()
     }

@@ -36,6 +36,7 @@ mod curve;
 mod data;
 mod data_curve;
 pub mod early_stop;
+mod effects;
 mod encoding;
 mod error;
 mod estimation;
@@ -62,6 +63,7 @@ mod trajectory;
 
 pub use eigenflow_de as de;
 pub use eigenflow_filters as filters;
+pub use eigenflow_genotypes as genotypes;
 pub use eigenflow_kernels as kernels;
 pub use eigenflow_montecarlo as montecarlo;
 pub use eigenflow_reml as reml;
@@ -80,7 +82,9 @@ pub use comparison::Comparison;
 pub use curve::{Curve, CurvePoint, Draws, LearningCurve};
 pub use data::{Column, Inputs, Source};
 pub use data_curve::DataCurve;
+pub use effects::Effects;
 pub use eigenflow_filters::{Family, Filter};
+pub use eigenflow_genotypes::Genotypes;
 pub use eigenflow_numerics::{Operator, Progress, Spectrum};
 pub use eigenflow_reml::{Plan, Stop, Tails};
 pub use error::Error;
@@ -99,8 +103,8 @@ pub use selection::Candidate;
 pub use solving::{Problem, SolverChoice, Solving};
 pub use store::{from_bytes, load, save, to_bytes};
 pub use summary::{
-    CvSummary, KernelSummary, LinearSummary, PreprocessingSummary, RemlSummary, StopSummary,
-    Summary, TableSummary, TestSummary, Verdicts, finiteness,
+    CvSummary, KernelSummary, LinearSummary, MarkerSummary, PreprocessingSummary, RemlSummary,
+    StopSummary, Summary, TableSummary, TestSummary, Verdicts, finiteness,
 };
 pub use training::{Trained, Training};
 pub use trajectory::{Checkpoint, Ending};

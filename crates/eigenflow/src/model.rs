@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use eigenflow_genotypes::{Panel, Scores};
 use eigenflow_kernels::{Kernel, Network, Points};
 use eigenflow_numerics::dense::product;
 use eigenflow_numerics::{Progress, require_finite};
@@ -15,7 +16,7 @@ use crate::intervals::LeftOut;
 use crate::preprocessing::{Design, Preprocessing};
 use crate::target::Target;
 use crate::trajectory::Units;
-use crate::{Error, Inputs, KernelSummary, Predictions};
+use crate::{Error, Inputs, KernelSummary, Predictions, Substitution};
 
 /// What a model's weights multiply.
 #[derive(Clone, Debug)]
@@ -23,6 +24,8 @@ pub(crate) enum Predictor {
     Linear,
     Kernel(Kernel, Arc<Points>),
     Supplied(Arc<Placement>),
+    /// The centred counts of alleles.
+    Markers(Arc<Panel>),
     /// A network of the standardized target, with the target's units. It has no use for the weights.
     Network(Network, Units),
 }
@@ -33,6 +36,7 @@ impl Predictor {
             Self::Linear => KernelSummary::Linear,
             Self::Kernel(kernel, _) => KernelSummary::of_function(Some(*kernel)),
             Self::Supplied(_) => KernelSummary::Supplied,
+            Self::Markers(panel) => KernelSummary::Genotypes { markers: panel.0.len() },
             Self::Network(network, _) => {
                 let layers = network.layers();
                 KernelSummary::Network { width: layers[0].biases.len(), depth: layers.len() - 1 }
@@ -52,6 +56,13 @@ pub struct Model {
     pub(crate) unpenalized: DMatrix<f64>,
     pub(crate) left_out: LeftOut,
     pub(crate) classes: Option<Classes>,
+}
+
+/// What the weights add to each row's scores, with what new rows lacked.
+pub(crate) struct Learned {
+    pub values: DMatrix<f64>,
+    substitutions: Vec<Substitution>,
+    absent_markers: usize,
 }
 
 /// The linear part of a model in the table's own units: of the features if the kernel is linear, and
@@ -142,6 +153,11 @@ impl Model {
         matches!(self.predictor, Predictor::Supplied(_))
     }
 
+    /// Whether it was fitted on genotypes, and so predicts from them.
+    pub fn needs_genotypes(&self) -> bool {
+        matches!(self.predictor, Predictor::Markers(_))
+    }
+
     /// The whole linear part. For classes it gives their scores, before the softmax.
     pub fn linear_part(&self) -> Coefficients {
         let Preprocessing { features, covariates, intercept, .. } = &*self.preprocessing;
@@ -165,6 +181,16 @@ impl Model {
         Coefficients { terms, values, intercepts }
     }
 
+    /// Each covariate's term with its entry in `errors`, which has one for each unpenalized column.
+    /// A term that depends on earlier ones is left out.
+    pub(crate) fn name_std_errors(&self, errors: &[f64]) -> Vec<(String, f64)> {
+        let Preprocessing { covariates, intercept, .. } = &*self.preprocessing;
+        let each = covariates.terms().zip(errors.iter().skip((*intercept).into()));
+        each.filter(|&(_, &error)| error > 0.0)
+            .map(|(term, error)| (term.name, error / term.scale))
+            .collect()
+    }
+
     /// Each term of the [linear part](Self::linear_part) with its coefficient. For classes they are
     /// those of the first.
     pub fn coefficients(&self) -> Vec<(String, f64)> {
@@ -181,7 +207,7 @@ impl Model {
     ///
     /// # Errors
     /// An absent column, one of another kind than in training, an infinite value, or a cross-kernel
-    /// that does not match.
+    /// or genotypes that do not match.
     pub fn predict(&self, inputs: &Inputs<'_>) -> Result<Predictions, Error> {
         self.predict_watched(inputs, &Progress::default())
     }
@@ -192,10 +218,33 @@ impl Model {
         inputs: &Inputs<'_>,
         progress: &Progress,
     ) -> Result<Predictions, Error> {
+        let (Learned { values, substitutions, absent_markers }, fixed) =
+            self.parts(inputs, progress)?;
+        let scores = values + fixed;
+        require_finite("the prediction", scores.as_slice())?;
+        let (values, probabilities) = match &self.classes {
+            None => (DVector::from_vec(scores.data.into()), None),
+            Some(classes) => {
+                let likeliest = DVector::from_fn(scores.nrows(), |row, _| {
+                    scores.row(row).transpose().imax() as f64
+                });
+                (likeliest, Some(classes.probabilities(scores)))
+            }
+        };
+        Ok(Predictions { values, probabilities, substitutions, absent_markers })
+    }
+
+    /// The two terms of each score: what training learned, and the unpenalized part with the offset.
+    pub(crate) fn parts(
+        &self,
+        inputs: &Inputs<'_>,
+        progress: &Progress,
+    ) -> Result<(Learned, DMatrix<f64>), Error> {
         let rows: Vec<usize> = (0..inputs.rows(&[])?).collect();
         let Design { features, unpenalized, offset, substitutions } =
             self.preprocessing.apply(inputs, &rows)?;
-        let mut scores = match &self.predictor {
+        let mut absent_markers = 0;
+        let values = match &self.predictor {
             Predictor::Linear => product(&features, &self.weights),
             Predictor::Kernel(kernel, training) => {
                 kernel.predict(&training.others(features)?, training, &self.weights, progress)?
@@ -214,25 +263,23 @@ impl Model {
                 });
                 DMatrix::from_columns(&columns.collect::<Result<Vec<_>, _>>()?)
             }
+            Predictor::Markers(panel) => {
+                let genotypes = inputs.genotypes().ok_or(Error::Unsupported(
+                    "this model needs the genotypes of the new rows, from a .bed or a .raw file",
+                ))?;
+                let Scores { values, absent } = panel.score(genotypes, &self.weights)?;
+                absent_markers = absent;
+                values
+            }
             Predictor::Network(network, units) => {
                 DMatrix::from_columns(&[units.of(network.predict(&features, progress)?)])
             }
         };
-        scores += product(&unpenalized, &self.unpenalized);
+        let mut fixed = product(&unpenalized, &self.unpenalized);
         if let Some(offset) = offset {
-            scores.column_mut(0).axpy(1.0, &offset, 1.0);
+            fixed.column_mut(0).axpy(1.0, &offset, 1.0);
         }
-        require_finite("the prediction", scores.as_slice())?;
-        let (values, probabilities) = match &self.classes {
-            None => (DVector::from_vec(scores.data.into()), None),
-            Some(classes) => {
-                let likeliest = DVector::from_fn(rows.len(), |row, _| {
-                    scores.row(row).transpose().imax() as f64
-                });
-                (likeliest, Some(classes.probabilities(scores)))
-            }
-        };
-        Ok(Predictions { values, probabilities, substitutions })
+        Ok((Learned { values, substitutions, absent_markers }, fixed))
     }
 
     /// The half-width of an interval around each of this model's `predictions` that holds a new

@@ -27,6 +27,8 @@ pub struct Predictions {
     pub probabilities: Option<DMatrix<f64>>,
     /// What was done about unusable cells.
     pub substitutions: Vec<Substitution>,
+    /// How many of the model's markers the genotypes lack. They count as missing calls.
+    pub absent_markers: usize,
 }
 
 impl Predictions {

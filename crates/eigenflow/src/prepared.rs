@@ -12,13 +12,14 @@ use crate::gram::Placement;
 use crate::preprocessing::{Design, Preprocessing};
 use crate::rows::with_gaps;
 use crate::target::{Context, Target, groups_of};
-use crate::{Column, ColumnUsage, Error, Inputs, Missing, Source, Usage};
+use crate::{Column, ColumnUsage, Error, Genotypes, Inputs, Missing, Source, Usage};
 
 /// What the kernel will be made from.
 #[derive(Clone)]
 pub(crate) enum Encoded<'a> {
     Features(Arc<DMatrix<f64>>),
     Supplied(Arc<SymmetricMatrix<'a>>, Arc<Placement>),
+    Genotypes(Genotypes),
 }
 
 /// A table made ready for any kernel, with the targets that use the same rows of it.
@@ -128,15 +129,23 @@ impl<'a, 'b> Preparation<'a, 'b> {
             _ => failure(positions[0], cause),
         })?;
         let (row_labels, joins) = (self.inputs.row_labels.clone(), self.inputs.joins.clone());
-        usage.columns = Arc::new(ColumnUsage { row_labels, joins, ..preprocessing.describe() });
+        let markers = self.inputs.genotypes().map(Genotypes::counts);
+        usage.columns =
+            Arc::new(ColumnUsage { row_labels, joins, markers, ..preprocessing.describe() });
         let (inputs, rows) = (&mut self.inputs, &usage.rows);
         let Design { features, unpenalized, offset, .. } = preprocessing.apply(inputs, rows)?;
-        if self.waiting.is_empty() && inputs.gram().is_none() {
+        if self.waiting.is_empty() && matches!(inputs.source, Source::Features(_)) {
             inputs.source = Source::default();
         }
         let encoded = match &inputs.source {
             Source::Features(_) if features.is_empty() => return Err(Error::NoFeatures),
             Source::Features(_) => Encoded::Features(features.into()),
+            Source::Genotypes(genotypes) if genotypes.counts().used == 0 => {
+                return Err(Error::Unsupported(
+                    "no marker is left to fit with: all are monomorphic, on X, Y or MT, or at a negative position",
+                ));
+            }
+            Source::Genotypes(genotypes) => Encoded::Genotypes(genotypes.select(rows)?),
             Source::Kernel(_) => {
                 let source = match self.waiting.is_empty() {
                     true => std::mem::take(&mut inputs.source),
@@ -157,6 +166,7 @@ impl<'a, 'b> Preparation<'a, 'b> {
             ties: match &encoded {
                 Encoded::Features(features) => Ties::of_features(features),
                 Encoded::Supplied(kernel, _) => Ties::of_kernel(&**kernel)?,
+                Encoded::Genotypes(genotypes) => Ties::of_kernel(genotypes)?,
             },
         };
         let target = |&at: &usize| {

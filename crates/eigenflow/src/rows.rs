@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use eigenflow_genotypes::MarkerCounts;
 use rayon::prelude::*;
 
 use crate::data::Values;
@@ -55,6 +56,8 @@ pub struct ColumnUsage {
     pub categorical: Vec<(String, usize)>,
     /// The features whose spread rests on a few rows, and whose new values are held within their range.
     pub thin: Vec<String>,
+    /// What became of the markers, if genotypes took the place of features.
+    pub markers: Option<MarkerCounts>,
     /// The columns that were taken to name the rows.
     pub row_labels: Vec<String>,
     /// How the rows of each other source were paired with the table's.

@@ -11,12 +11,14 @@ use eigenflow_reml::{
 };
 use nalgebra::DMatrix;
 
-use crate::Error;
+use crate::{Error, Genotypes};
 
 /// Up to these sizes a decomposition, of a kernel or of the smaller side of the features, costs
 /// little more than the probes do, and it buys exact leave-one-out and df.
 pub(crate) const DENSE_KERNEL: usize = 1000;
 const DENSE_FEATURES: usize = 2000;
+/// Up to this size a decomposition takes seconds, and it makes ridge's variances exact.
+const DENSE_RIDGE: usize = 3000;
 /// (n/200)² passes with all the folds and probes take about a third as long as a decomposition, and
 /// so n/200 noisy responses take about as long as sharing one.
 pub(crate) const SIZE_UNIT: usize = 200;
@@ -28,9 +30,10 @@ const BATCH: usize = 1 << 22;
 /// Which solver to use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SolverChoice {
-    /// Lanczos for flow beyond 1000 rows (2000 rows and features, for the linear kernel), and for a
-    /// kernel that is known only through its products. Dense otherwise, or where it is the cheaper:
-    /// if Lanczos converges slowly, or for many targets.
+    /// Lanczos for flow beyond 1000 rows (2000 for genotypes, and 2000 rows and features for the
+    /// linear kernel), for ridge beyond 3000, and for a kernel that is known only through its
+    /// products. Dense otherwise, or where it is the cheaper: if Lanczos converges slowly, or for
+    /// many targets.
     #[default]
     Auto,
     /// One eigendecomposition.
@@ -54,6 +57,7 @@ enum Source<'a> {
     Borrowed(&'a dyn Operator),
     Stored(Arc<SymmetricMatrix<'a>>),
     Features(DMatrix<f64>),
+    Genotypes(Genotypes),
     Decomposed(Arc<Eigenbasis>),
 }
 
@@ -89,6 +93,16 @@ impl<'a> Problem<'a> {
     /// The problem of the linear kernel. Its fits carry coefficients for the features.
     pub(crate) fn of_features(features: DMatrix<f64>, span: Span, solving: &Solving) -> Self {
         Self::new(Source::Features(features), span, solving)
+    }
+
+    /// The problem of a kinship, which only the dense solver forms.
+    pub(crate) fn of_genotypes(genotypes: Genotypes, span: Span, solving: &Solving) -> Self {
+        Self::new(Source::Genotypes(genotypes), span, solving)
+    }
+
+    /// The decomposition, if one has been made.
+    pub(crate) fn basis(&self) -> Option<&Eigenbasis> {
+        if let Source::Decomposed(basis) = &self.source { Some(basis) } else { None }
     }
 
     /// Runs [`analyze`] on the solver that suits.
@@ -150,9 +164,7 @@ impl<'a> Problem<'a> {
         task: &dyn Fn(&mut dyn Solver) -> Result<T, eigenflow_reml::Error>,
     ) -> Result<T, Error> {
         let responses = [response];
-        match self
-            .by_lanczos(&responses, 1, lanczos_serves(family), |mut solver| task(&mut solver))?
-        {
+        match self.by_lanczos(&responses, 1, exact_up_to(family), |mut solver| task(&mut solver))? {
             Some(result) => Ok(result),
             None => Ok(task(&mut self.decomposed(&responses)?)?),
         }
@@ -164,9 +176,11 @@ impl<'a> Problem<'a> {
         targets: usize,
         plan: &Plan,
     ) -> Result<Option<Analysis>, Error> {
-        let serves = lanczos_serves(plan.family) && plan.stop != Stop::At(f64::INFINITY);
+        let runs_to_the_end = matches!(plan.stop, Stop::At(value)
+            if plan.family.filter(value).is_ok_and(|filter| filter.time().is_infinite()));
+        let exact = exact_up_to(plan.family).filter(|_| !runs_to_the_end);
         let task = |solver: Lanczos<'_>| analyze(&mut solver.prepared_for(plan)?, plan);
-        let mut analysis = self.by_lanczos(responses, targets, serves, task)?;
+        let mut analysis = self.by_lanczos(responses, targets, exact, task)?;
         if let (Some(analysis), Source::Features(features)) = (&mut analysis, &self.source) {
             for fit in [&mut analysis.fit].into_iter().chain(&mut analysis.further_fits) {
                 fit.weights = times(transposed(features), &fit.weights);
@@ -176,12 +190,12 @@ impl<'a> Problem<'a> {
     }
 
     /// Runs `task` on the Lanczos solver, or gives `None` to leave it to the dense one. `targets`
-    /// would share a decomposition, and `serves` says whether Lanczos can serve the filter.
+    /// would share a decomposition, and `exact` is what [`exact_up_to`] says of the filter.
     fn by_lanczos<T>(
         &self,
         responses: &[Response],
         targets: usize,
-        serves: bool,
+        exact: Option<usize>,
         task: impl FnOnce(Lanczos<'_>) -> Result<T, eigenflow_reml::Error>,
     ) -> Result<Option<T>, Error> {
         let (kernel, size, most_dense): (&dyn Operator, _, _) = match &self.source {
@@ -190,6 +204,7 @@ impl<'a> Problem<'a> {
             Source::Features(features) => {
                 (&FeatureOperator(features), features.nrows().min(features.ncols()), DENSE_FEATURES)
             }
+            Source::Genotypes(genotypes) => (genotypes, genotypes.size(), DENSE_FEATURES),
             Source::Decomposed(_) => return Ok(None),
         };
         let Solving { solver: choice, seed, progress } = self.solving.clone();
@@ -200,10 +215,11 @@ impl<'a> Problem<'a> {
         let may_give_up = match choice {
             SolverChoice::Dense => return Ok(None),
             SolverChoice::Lanczos => false,
-            SolverChoice::Auto if !serves => return Ok(None),
+            SolverChoice::Auto if exact.is_none() => return Ok(None),
             // A decomposition would ask such a kernel for all n columns.
             SolverChoice::Auto if kernel.among(&[]).is_none() => false,
             SolverChoice::Auto if size <= most_dense => return Ok(None),
+            SolverChoice::Auto if Some(size) <= exact && has_room() => return Ok(None),
             SolverChoice::Auto if size <= SIZE_UNIT * targets && has_room() => return Ok(None),
             SolverChoice::Auto => has_room(),
         };
@@ -241,6 +257,9 @@ impl<'a> Problem<'a> {
             Source::Features(features) => {
                 Eigenbasis::of_features_watched(std::mem::take(features), span, progress)?
             }
+            Source::Genotypes(genotypes) => {
+                Eigenbasis::of_kernel_watched(genotypes, span, progress)?
+            }
             Source::Decomposed(basis) => return Ok(basis.clone()),
         });
         self.source = Source::Decomposed(basis.clone());
@@ -248,10 +267,12 @@ impl<'a> Problem<'a> {
     }
 }
 
-/// Whether the Lanczos solver can find the REML of this `family`.
-fn lanczos_serves(family: Family) -> bool {
+/// The size up to which the REML of this `family` is worth a decomposition, or `None` if the
+/// Lanczos solver cannot find it at all.
+fn exact_up_to(family: Family) -> Option<usize> {
     match family {
-        Family::Flow => true,
-        Family::Descent { .. } | Family::Ridge => false,
+        Family::Flow => Some(0),
+        Family::Ridge => Some(DENSE_RIDGE),
+        Family::Descent { .. } => None,
     }
 }

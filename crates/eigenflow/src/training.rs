@@ -97,9 +97,11 @@ impl Training {
         target: &Column<'_>,
         test: Option<(&Inputs<'_>, &Column<'_>)>,
     ) -> Result<Trained, Error> {
-        if inputs.columns().count() > inputs.features().len() || inputs.gram().is_some() {
+        if inputs.columns().count() > inputs.features().len()
+            || !matches!(inputs.source, crate::Source::Features(_))
+        {
             return Err(Error::Unsupported(
-                "a network takes features only: no covariates, offset or supplied kernel",
+                "a network takes features only: no covariates, offset, genotypes or supplied kernel",
             ));
         }
         let settings =

@@ -219,5 +219,6 @@ impl Trajectory<'_> {
 }
 
 fn test_error(values: DVector<f64>, target: &Column<'_>) -> Result<f64, Error> {
-    Predictions { values, probabilities: None, substitutions: Vec::new() }.mse(target)
+    Predictions { values, probabilities: None, substitutions: Vec::new(), absent_markers: 0 }
+        .mse(target)
 }

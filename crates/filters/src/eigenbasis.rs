@@ -1,5 +1,7 @@
+use std::sync::OnceLock;
+
 use eigenflow_numerics::dense::{
-    View, ViewMut, blocks, gram, product, scaled_rows, transposed, zeros,
+    View, ViewMut, blocks, gram, on_one_thread, product, scaled_rows, transposed, zeros,
 };
 use eigenflow_numerics::factor::{
     Eigen, Svd, gram_eigen, stable_svd, symmetric_eigen, symmetric_eigenvalues, tall_svd,
@@ -36,6 +38,7 @@ pub struct Eigenbasis {
     side: Side,
     /// Uᵀ times the kernel or the features.
     pub(crate) overlap: DMatrix<f64>,
+    border: OnceLock<(DMatrix<f64>, DMatrix<f64>)>,
 }
 
 impl Eigenbasis {
@@ -80,6 +83,7 @@ impl Eigenbasis {
         let cutoff = repaired_cutoff(span.rows(), scale, largest, lowest)?;
         let rank = spectrum.partition_point(|&value| value > cutoff);
         Ok(Self {
+            border: OnceLock::new(),
             values: spectrum[..rank].to_vec(),
             vectors: vectors.remove_columns(0, span.rank()).resize_horizontally(rank, 0.0),
             side: Side::Kernel,
@@ -129,6 +133,7 @@ impl Eigenbasis {
             }
         };
         Ok(Self {
+            border: OnceLock::new(),
             span,
             values: squares.iter().map(|square| square / rows).collect(),
             vectors,
@@ -146,6 +151,7 @@ impl Eigenbasis {
         require_rows(vectors.nrows(), &span)?;
         require_length("eigenvalues", vectors.ncols(), values.len())?;
         Ok(Self {
+            border: OnceLock::new(),
             overlap: zeros(span.rank(), span.rows()),
             span,
             values,
@@ -175,6 +181,24 @@ impl Eigenbasis {
     /// Their orthonormal eigenvectors, as columns.
     pub fn vectors(&self) -> &DMatrix<f64> {
         &self.vectors
+    }
+
+    /// What the projection took from H: UᵀHU and UᵀHV, for the span's basis U and the eigenvectors V.
+    pub fn border(&self) -> &(DMatrix<f64>, DMatrix<f64>) {
+        // A thread that waited for others here could be handed a job that asks again.
+        self.border.get_or_init(|| on_one_thread(|| self.form_border()))
+    }
+
+    fn form_border(&self) -> (DMatrix<f64>, DMatrix<f64>) {
+        let (overlap, rows) = (&self.overlap, self.span.rows() as f64);
+        let (inside, across) = match &self.side {
+            Side::Kernel => (product(overlap, self.span.basis()), product(overlap, &self.vectors)),
+            Side::Loadings(loadings) => (gram(overlap), product(overlap, loadings)),
+            Side::Features(features) => {
+                (gram(overlap), product(&product(overlap, transposed(features)), &self.vectors))
+            }
+        };
+        (inside / rows, across / rows)
     }
 
     /// All m = n − q eigenvalues, zeros included.

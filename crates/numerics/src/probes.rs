@@ -61,6 +61,11 @@ impl Probes {
         Self { width: krylov.pending().shape().1, krylov }
     }
 
+    /// The number of independent probes.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
     /// The number of block steps taken.
     pub fn steps(&self) -> usize {
         self.krylov.dimension() / self.width.max(1)

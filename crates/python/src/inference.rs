@@ -90,7 +90,7 @@ pub fn reml(question: Question<'_>, options: Options<'_>) -> PyResult<RemlRecord
     };
     let found = question.solve(&options, |problem, response| problem.reml(response, wanted))?;
     Ok(RemlRecord {
-        estimate: Record(found.estimate.into()),
+        estimate: Record(RemlSummary::new(found.estimate, found.heritability)),
         solver: found.solver,
         fitted: found.fit.fitted.as_slice().into(),
         weights: found.fit.weights.as_slice().into(),

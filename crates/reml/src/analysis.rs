@@ -6,7 +6,10 @@ use eigenflow_numerics::{Groups, Nodes};
 use nalgebra::{DMatrix, DVector};
 
 use crate::left_out::Tabulated;
-use crate::{Error, Estimate, Evidence, Path, ScoreTest, Solver, Status, Tails, score_test};
+use crate::{
+    Error, Estimate, Evidence, Heritability, Path, ScoreTest, Solver, Status, Tails, heritability,
+    score_test, unpenalized_std_errors,
+};
 
 /// How to choose the stopping point.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -119,6 +122,8 @@ pub struct Analysis {
     pub test: ScoreTest,
     /// REML's estimate. A fixed number of descent steps at a rate too large for REML has none.
     pub reml: Option<Estimate>,
+    /// For ridge, the heritability at that estimate.
+    pub heritability: Option<Heritability>,
     /// Cross-validation, if the plan called for it.
     pub cv: Option<CrossValidation>,
     /// What decided the stopping point.
@@ -127,6 +132,8 @@ pub struct Analysis {
     pub fit: Fit,
     /// Where several responses were stopped together, the fits of those after the first.
     pub further_fits: Vec<Fit>,
+    /// For ridge, the [standard errors](unpenalized_std_errors) of the fit's unpenalized coefficients.
+    pub unpenalized_std_errors: Vec<f64>,
     /// Its degrees of freedom, without the unpenalized columns.
     pub df: f64,
     /// The eigenvalues of H with their multiplicities, estimated if the solver is Lanczos.
@@ -166,6 +173,8 @@ pub(crate) struct Decision {
     pub filter: Filter,
     rule: Rule,
     reml: Option<Estimate>,
+    heritability: Option<Heritability>,
+    unpenalized_std_errors: Vec<f64>,
     cv: Option<CrossValidation>,
     evidence: Evidence,
 }
@@ -178,9 +187,22 @@ impl Decision {
         spectrum: Nodes,
         test: ScoreTest,
     ) -> Analysis {
-        let Self { filter, rule, reml, cv, evidence } = self;
+        let Self { filter, rule, reml, heritability, unpenalized_std_errors, cv, evidence } = self;
         let (fit, df) = (fits.remove(0), filter.df(&spectrum));
-        Analysis { solver, test, reml, cv, rule, fit, further_fits: fits, df, spectrum, evidence }
+        Analysis {
+            solver,
+            test,
+            reml,
+            heritability,
+            unpenalized_std_errors,
+            cv,
+            rule,
+            fit,
+            further_fits: fits,
+            df,
+            spectrum,
+            evidence,
+        }
     }
 }
 
@@ -224,7 +246,12 @@ pub(crate) fn decide(
         }
         cv = Some(checked);
     }
-    Ok(Decision { filter, rule, reml, cv, evidence })
+    let heritability = match reml {
+        Some(estimate) => heritability(solver, &evidence, estimate)?,
+        None => None,
+    };
+    let unpenalized_std_errors = unpenalized_std_errors(solver, &evidence, filter)?;
+    Ok(Decision { filter, rule, reml, heritability, unpenalized_std_errors, cv, evidence })
 }
 
 /// Cross-validates along the path of a `proposed` filter, and lets the rule `stop` choose between

@@ -2,9 +2,9 @@
 
 use eigenflow_filters::{Decomposition, Family, Filter, Fit, Response};
 use eigenflow_numerics::{Nodes, Operator, Span};
-use nalgebra::DVector;
+use nalgebra::{DMatrix, DVector};
 
-use crate::{Error, Evidence, Path, Solver, left_out};
+use crate::{Error, Evidence, Path, Solver, left_out, mixed_model};
 
 /// One [`Decomposition`], or several in the same basis that are stopped together.
 impl<T: AsRef<[Decomposition]>> Solver for T {
@@ -49,6 +49,14 @@ impl<T: AsRef<[Decomposition]>> Solver for T {
 
     fn null_spectrum(&mut self, span: &Span) -> Result<Nodes, Error> {
         Ok(self.as_ref()[0].basis().spectrum_beside(span)?)
+    }
+
+    fn centred_diagonal(&mut self) -> Result<f64, Error> {
+        Ok(mixed_model::centred_diagonal(self.as_ref()[0].basis()))
+    }
+
+    fn unresolved(&mut self, ridge: Filter, directions: &DMatrix<f64>) -> Result<Vec<f64>, Error> {
+        Ok(mixed_model::unresolved(self.as_ref()[0].basis(), ridge, directions))
     }
 
     fn folds(&self) -> usize {

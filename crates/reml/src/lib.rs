@@ -26,6 +26,7 @@ mod dense;
 mod lanczos;
 mod left_out;
 mod likelihood;
+mod mixed_model;
 mod path;
 mod score;
 mod sign_flips;
@@ -36,6 +37,7 @@ mod targets;
 pub use analysis::{Analysis, CrossValidation, Plan, Rule, Stop, analyze, cross_validate};
 pub use lanczos::{Lanczos, LanczosOptions};
 pub use likelihood::{Estimate, Evidence, Status};
+pub use mixed_model::{Heritability, heritability, unpenalized_std_errors};
 pub use path::Path;
 pub use score::{Law, ScoreTest, Tails, score_test};
 pub use solver::Solver;
@@ -72,8 +74,8 @@ pub enum Error {
         "no row can be cross-validated: there is only one group, or each group has a covariate of its own"
     )]
     NothingLeftOut,
-    /// The Lanczos solver was asked for the REML of ridge or descent.
-    #[error("REML for ridge and descent needs every eigenvalue, which only the dense solver has")]
+    /// The Lanczos solver was asked for the REML of descent.
+    #[error("REML for descent needs every eigenvalue, which only the dense solver has")]
     NeedsDenseSolver,
 }
 

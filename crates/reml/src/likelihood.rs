@@ -238,16 +238,30 @@ impl Evidence {
         Ok(best.1)
     }
 
+    /// The best σ² and σ_g² of the mixed model whose ratio is that of this `ridge`.
+    pub(crate) fn ridge_variances(&self, ridge: Filter) -> (f64, f64) {
+        let directions = self.spectrum.total();
+        let signal = self.losses.sum(|h| (h + ridge.value()).recip()) / (directions * self.rows);
+        (self.losses.sum(|h| ridge.removed(h)) / directions, signal)
+    }
+
+    /// Minus the second derivative of the log-likelihood in ln λ, at the best σ² for each λ.
+    pub(crate) fn ridge_information(&self, ridge: Filter) -> f64 {
+        // The derivative of φ in −ln λ is φ(1 − φ).
+        let slope = |h: f64| ridge.kept(h) * ridge.removed(h);
+        let left: Nodes =
+            self.losses.iter().map(|(h, loss)| (h, loss * ridge.removed(h))).collect();
+        let of_losses = (left.map(|h| ridge.kept(h)).spread() - left.sum(slope)) / left.total();
+        0.5 * (self.spectrum.total() * of_losses + self.spectrum.sum(slope))
+    }
+
     fn describe(&self, status: Status, filter: Filter) -> Estimate {
         let directions = self.spectrum.total();
         let time_error = (2.0 / self.spectrum.map(removal_rate(filter)).spread()).sqrt();
         let (value_per_time, signal_variance) = match filter.family() {
             Family::Flow => (1.0, None),
             Family::Descent { rate } => (rate.recip(), None),
-            Family::Ridge => (
-                filter.value().powi(2),
-                Some(self.losses.sum(|h| (h + filter.value()).recip()) / (directions * self.rows)),
-            ),
+            Family::Ridge => (filter.value().powi(2), Some(self.ridge_variances(filter).1)),
         };
         Estimate {
             status,

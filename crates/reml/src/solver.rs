@@ -1,6 +1,6 @@
 use eigenflow_filters::{Family, Filter, Fit, Response};
 use eigenflow_numerics::{Nodes, Operator, Span};
-use nalgebra::DVector;
+use nalgebra::{DMatrix, DVector};
 
 use crate::{Error, Estimate, Evidence, Path};
 
@@ -49,6 +49,15 @@ pub trait Solver {
 
     /// The eigenvalues of H on the complement of a span that contains the unpenalized columns.
     fn null_spectrum(&mut self, span: &Span) -> Result<Nodes, Error>;
+
+    /// The mean diagonal of K once its rows and columns are centred.
+    fn centred_diagonal(&mut self) -> Result<f64, Error>;
+
+    /// aᵀSa for each column a of `directions`, which are coordinates in the span's basis U.
+    ///
+    /// S = UᵀHU − UᵀHP(PHP + λ)⁻¹PHU is the variance of the signal inside the span that `ridge`
+    /// cannot infer from outside it.
+    fn unresolved(&mut self, ridge: Filter, directions: &DMatrix<f64>) -> Result<Vec<f64>, Error>;
 
     /// The number of cross-validation folds.
     fn folds(&self) -> usize;

@@ -8,6 +8,7 @@ mod column;
 mod error;
 mod layout;
 mod limits;
+mod lines;
 mod matrix;
 mod names;
 mod npy;
@@ -18,6 +19,7 @@ mod text;
 
 pub use column::{Cells, read_cells};
 pub use error::{Error, Place};
+pub use lines::read_lines;
 pub use matrix::{Matrix, ids_file, read_ids, read_matrix};
 pub use names::{find, select};
 pub use table::{Column, Table, read_table};

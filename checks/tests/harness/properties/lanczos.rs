@@ -225,7 +225,7 @@ fn each_answer_costs_only_its_own_products() {
             );
         }
         assert!(
-            alone.reml(Family::Ridge).is_err()
+            alone.reml(Family::Descent { rate: 1e-9 }).is_err()
                 && Solver::fit(&mut alone, Filter::descent(50.0 / scale, 1)?).is_err()
         );
         Ok(())

@@ -39,6 +39,9 @@ pub struct Arguments {
     solver: SolverName,
     #[command(flatten)]
     outcome: Outcome,
+    /// Write ridge's prediction, effect and reliability for everyone in the kernel, with a target or not
+    #[arg(long, value_name = "FILE.csv")]
+    effects: Option<PathBuf>,
     /// The kernel between the held-out rows and the training rows
     #[arg(long, value_name = "FILE", requires = "gram")]
     test_gram: Option<PathBuf>,
@@ -57,6 +60,10 @@ impl Arguments {
         ensure!(
             self.learning_rate.is_none() || self.filter == FilterName::Descent,
             "--learning-rate goes with --filter descent"
+        );
+        ensure!(
+            self.effects.is_none() || self.filter == FilterName::Ridge,
+            "--effects goes with --filter ridge"
         );
         let family = match self.filter {
             FilterName::Flow => Family::Flow,
@@ -84,7 +91,8 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         offset: arguments.test_offset.as_deref(),
         ..outcome.test_rows(roles)
     };
-    outcome.check_paths(roles.files(&model.extras), &test)?;
+    let effects_file = arguments.effects.as_deref();
+    outcome.check_paths_beside(effects_file, roles.files(&model.extras), &test)?;
     let mut regression = model.regression(roles)?;
     regression.plan = arguments.plan()?;
     regression.solving.seed = outcome.seed;
@@ -94,19 +102,26 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         SolverName::Lanczos => SolverChoice::Lanczos,
     };
 
-    let Dataset { inputs, targets, needs } = roles.load(&model.extras, reader)?;
+    let (Dataset { inputs, targets, needs }, ids) =
+        roles.load_named(&model.extras, reader, effects_file.is_some())?;
     let tested = test.files().next().is_some();
     ensure!(
         !tested || !needs.gram || test.gram.is_some(),
         "testing a supplied kernel needs --test-gram"
     );
     let test = tested.then(|| test.load(&needs, reader)).transpose()?;
-    let fits = regression.fit_each(inputs, &targets)?;
+    let (fits, effects) = match effects_file {
+        Some(_) => regression.fit_with_effects(&inputs, &targets)?.into_iter().unzip(),
+        None => (regression.fit_each(inputs, &targets)?, Vec::new()),
+    };
     drop(regression);
 
     let models: Vec<_> = fits.iter().map(|fitted| &fitted.model).collect();
     let summaries = summaries(fits.iter().map(Fitted::summary), &models, test.as_ref())?;
     outcome.write(&models, || eigenflow_plots::fit_report(&roles.title(), &fits))?;
+    if let Some(path) = effects_file {
+        output::effects::write(path, ids, &fits, &effects)?;
+    }
     if outcome.json {
         let fields = summaries.into_iter().map(serde_json::to_value);
         return Ok(output::fits::document(fields.collect::<Result<_, _>>()?));

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use eigenflow::{Model, Stop, Tails};
@@ -70,8 +70,18 @@ impl Outcome {
     }
 
     pub fn check_paths(&self, training: Vec<PathBuf>, test: &NewRows<'_>) -> Result<()> {
+        self.check_paths_beside(None, training, test)
+    }
+
+    /// [`Self::check_paths`] for a command that has one `more` output.
+    pub fn check_paths_beside(
+        &self,
+        more: Option<&Path>,
+        training: Vec<PathBuf>,
+        test: &NewRows<'_>,
+    ) -> Result<()> {
         output::check_paths(
-            &[self.save.as_deref(), self.report.as_deref()],
+            &[self.save.as_deref(), self.report.as_deref(), more],
             training.iter().map(PathBuf::as_path).chain(test.files()),
         )
     }

@@ -9,9 +9,9 @@ use eigenflow::{
 };
 use eigenflow_tables::{find, select};
 
-use super::Reader;
 use super::kernel::Kernel;
 use super::sheet::{Sheet, select_here};
+use super::{Reader, plink};
 
 /// What `--match` takes.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -55,11 +55,22 @@ pub(super) struct Reading<'a> {
     pub seek_ids: bool,
     /// Whether every column that will be used is in `data`.
     pub roles_known: bool,
+    /// Whether a .bed or a .raw file in the table's place is read as genotypes.
+    pub genotypes: bool,
+    /// The FID and IID of everyone in a file of PLINK's, once [`Joined::open`] has met one.
+    pub people: Vec<String>,
 }
 
 impl Reading<'_> {
-    pub fn sheet(&self, path: &Path) -> Result<Sheet> {
-        self.reader.sheet(path, &|names| {
+    fn table(&self, path: &Path) -> Result<Sheet> {
+        if self.genotypes && self.reader.holds_genotypes(path) {
+            return self.reader.genotypes(path, &|names| select_here(names, &self.as_text));
+        }
+        self.sheet(path)
+    }
+
+    fn sheet(&self, path: &Path) -> Result<Sheet> {
+        self.reader.sheet_among(path, &self.people, &|names| {
             let mut text = [select_here(names, &self.as_text), select_here(names, self.linking.id)];
             let data = select_here(names, &self.data);
             let unused_id =
@@ -71,6 +82,9 @@ impl Reading<'_> {
 
     fn side(&self, sheet: &Sheet) -> Result<Side> {
         let mut ids = sheet.declared_ids(self.linking.id)?;
+        if let Some(genotypes) = sheet.genotypes.as_ref().filter(|_| ids.is_empty()) {
+            ids = plink::ids_of(genotypes);
+        }
         if ids.is_empty() && self.seek_ids {
             let named = |list| select_here(&sheet.names, list);
             ids = sheet.possible_ids(&named(&self.data), &named(self.exclude));
@@ -95,7 +109,21 @@ pub(super) struct Joined<'a> {
 }
 
 impl<'a> Joined<'a> {
-    pub fn new(reading: Reading<'a>, table: Option<Sheet>, kernel: Option<Kernel>) -> Result<Self> {
+    /// Reads the `table`, which is then given to `prepare`, beside a `kernel`.
+    pub fn open(
+        mut reading: Reading<'a>,
+        table: Option<&Path>,
+        kernel: Option<Kernel>,
+        prepare: impl FnOnce(&mut Sheet) -> Result<()>,
+    ) -> Result<Self> {
+        if let Some(kernel) = &kernel {
+            reading.people = plink::people_among(&kernel.side.ids);
+        }
+        let mut table = table.map(|path| reading.table(path)).transpose()?;
+        table.as_mut().map_or(Ok(()), prepare)?;
+        if let Some(genotypes) = table.as_ref().and_then(|table| table.genotypes.as_ref()) {
+            reading.people = plink::people_among(&plink::ids_of(genotypes));
+        }
         let side = match (&table, &kernel) {
             (Some(table), _) => reading.side(table)?,
             (None, Some(kernel)) => kernel.side.clone(),
@@ -258,7 +286,8 @@ impl<'a> Joined<'a> {
     }
 
     /// Joins the kernel, if there is one, and completes `inputs` with it and with the record of the
-    /// joins. Rows that the kernel lacks leave the inputs and the `targets`.
+    /// joins. Rows that the kernel lacks leave the inputs and the `targets`. A number that seems to
+    /// stand for a missing value is refused.
     pub fn finish(
         &mut self,
         inputs: &mut Inputs<'static>,
@@ -277,8 +306,24 @@ impl<'a> Joined<'a> {
             }
             inputs.source = eigenflow::Source::Kernel(gram);
         }
+        if let Some(genotypes) = self.sheet.genotypes.take() {
+            inputs.source = eigenflow::Source::Genotypes(genotypes);
+        }
         inputs.joins = std::mem::take(&mut self.joins);
+        self.reading.reader.check_codes(inputs, targets)?;
+        if !self.reading.people.is_empty() {
+            self.reading.reader.check_plink_code(inputs, targets)?;
+        }
         Ok(())
+    }
+
+    /// One name for each row of the finished `inputs`, if anything names them.
+    pub fn row_names(&self, inputs: &Inputs<'_>) -> Option<Vec<String>> {
+        inputs
+            .ids
+            .clone()
+            .or_else(|| self.plain_ids())
+            .or_else(|| Some(self.best_ids()?.values.clone()))
     }
 
     /// The rows' own ids, in the fewest columns that tell all rows apart.

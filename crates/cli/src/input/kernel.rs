@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use eigenflow::genotypes::{is_kinship, read_kinship};
 use eigenflow::{Gram, IdKind, Ids, Side};
 use eigenflow_tables::{Matrix, ids_file, read_ids, read_matrix};
 
@@ -18,8 +19,17 @@ pub(super) struct Kernel {
 impl Kernel {
     /// Reads the kernel among the training rows or, if `cross`, between new rows and those.
     pub fn read(path: &Path, reader: &Reader, linking: Linking<'_>, cross: bool) -> Result<Self> {
+        ensure!(
+            !reader.holds_genotypes(path),
+            "{} holds genotypes, and not a kernel; give it as the table, and the traits with --join",
+            path.display()
+        );
         let Matrix { rows, columns, values, by_rows, row_labels, column_labels } =
-            read_matrix(path, &reader.dialect())?;
+            if is_kinship(path) {
+                read_kinship(path, &reader.dialect())?
+            } else {
+                read_matrix(path, &reader.dialect())?
+            };
         let as_ids = |labels| Ids::new("id", labels, IdKind::Evident);
         let (mut down, mut across) = (row_labels.map(as_ids), column_labels.map(as_ids));
         // No program numbers both rows and columns from 1 unasked, so --id may mean these.

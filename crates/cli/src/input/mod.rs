@@ -3,6 +3,7 @@
 mod joined;
 mod kernel;
 mod new_rows;
+mod plink;
 mod reader;
 mod roles;
 mod sheet;

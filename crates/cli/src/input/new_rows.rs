@@ -25,6 +25,7 @@ pub struct Needs {
     /// The targets that the model was trained for.
     targets: Vec<String>,
     pub gram: bool,
+    genotypes: bool,
 }
 
 impl Needs {
@@ -46,6 +47,7 @@ impl Needs {
             categorical: categorical.map(|column| column.name.clone()).collect(),
             targets: names(targets),
             gram: inputs.gram().is_some(),
+            genotypes: inputs.genotypes().is_some(),
         }
     }
 
@@ -67,6 +69,7 @@ impl Needs {
             categorical: models.iter().flat_map(Model::categorical).collect(),
             targets: union(&|model| vec![model.target()]),
             gram: models.iter().any(Model::needs_gram),
+            genotypes: models.iter().any(Model::needs_genotypes),
         }
     }
 }
@@ -121,7 +124,6 @@ impl NewRows<'_> {
             ..Inputs::default()
         };
         rows.finish(&mut inputs, &mut targets)?;
-        reader.check_codes(&inputs, &targets)?;
         if !self.with_targets {
             rows.check_declared()?;
             // The kernel is joined last.
@@ -148,13 +150,19 @@ impl NewRows<'_> {
             repeats: true,
             seek_ids: true,
             roles_known: true,
+            genotypes: needs.genotypes,
+            people: Vec::new(),
         };
-        let mut table = self.table.map(|path| reading.sheet(path)).transpose()?;
-        if let Some(array) = table.as_mut().filter(|table| table.is_array && !needs.gram) {
-            array.name_by_position(needs)?;
-        }
+        ensure!(
+            !needs.genotypes || self.table.is_some_and(|path| reader.holds_genotypes(path)),
+            "the model was fitted on genotypes, so the new rows must be a .bed or a .raw file; bring other columns in with --join"
+        );
+        let name_array = |table: &mut Sheet| {
+            if table.is_array && !needs.gram { table.name_by_position(needs) } else { Ok(()) }
+        };
         let kernel = |path| Kernel::read(path, reader, self.linking, true);
-        let mut rows = Joined::new(reading, table, self.gram.map(kernel).transpose()?)?;
+        let mut rows =
+            Joined::open(reading, self.table, self.gram.map(kernel).transpose()?, name_array)?;
         self.join.iter().try_for_each(|path| rows.merge(path))?;
         Ok(rows)
     }

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use eigenflow::{Column, Inputs, is_unnamed_index};
 use eigenflow_tables::{Dialect, read_table};
 
+use super::plink::plain_names;
 use super::sheet::Sheet;
 
 /// How text files are written, where their content leaves it open.
@@ -50,7 +51,19 @@ impl Reader {
     /// Reads a table. The index, PLINK's ids and the columns that `as_text` picks stay text even if
     /// they hold numbers.
     pub fn sheet(&self, path: &Path, as_text: &dyn Fn(&[String]) -> Vec<usize>) -> Result<Sheet> {
+        self.sheet_among(path, &[], as_text)
+    }
+
+    /// [`Self::sheet`] for a file that needs no header if its rows are some of these `people`.
+    pub(super) fn sheet_among(
+        &self,
+        path: &Path,
+        people: &[String],
+        as_text: &dyn Fn(&[String]) -> Vec<usize>,
+    ) -> Result<Sheet> {
+        let lacks_header = self.lacks_header(path, people);
         let flags = |names: &[String]| {
+            let names = &plain_names(names, lacks_header);
             let from_plink = names.iter().any(|name| name == "IID");
             let is_id = |name: &String| from_plink && ["FID", "IID"].contains(&name.as_str());
             let mut flags: Vec<_> =
@@ -61,7 +74,11 @@ impl Reader {
             flags
         };
         let file = if path == "-" { "standard input".into() } else { path.display().to_string() };
-        Ok(Sheet::new(file, read_table(path, &self.dialect(), &flags)?))
+        let header_line = if lacks_header { Some(0) } else { self.header_line };
+        let table = read_table(path, &Dialect { header_line, ..self.dialect() }, &flags)?;
+        let mut sheet = Sheet::new(file, table);
+        sheet.names = plain_names(&sheet.names, lacks_header);
+        Ok(sheet)
     }
 
     /// Asks about a number that seems to stand for a missing value in one of the columns in use.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use eigenflow::genotypes::companions;
 use eigenflow::{Column, Inputs, Missing, Nature, Source, is_unnamed_index};
 use eigenflow_tables::{find, select};
 
@@ -23,7 +24,7 @@ enum MissingName {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Columns (lists take names, globs and first:last)")]
 pub struct Roles {
-    /// The table: delimited text or .npy, gzipped or not, or - for standard input
+    /// The table: delimited text or .npy, gzipped or not, PLINK's .bed or .raw, or - for standard input
     #[arg(help_heading = None::<&str>)]
     pub table: Option<PathBuf>,
     /// The column to predict; fit takes several
@@ -68,9 +69,12 @@ pub struct Extras {
     /// The column or file of predictions that training starts from
     #[arg(long, value_name = "COL")]
     offset: Option<String>,
-    /// A kernel matrix K (not K/n) in place of features
+    /// A kernel matrix K (not K/n) in place of features, such as PLINK's .grm.bin or .rel
     #[arg(long, value_name = "FILE", conflicts_with_all = ["features", "kernel"])]
     gram: Option<PathBuf>,
+    /// Whether the table may be genotypes, which a command without these options cannot take.
+    #[arg(skip = true)]
+    genotypes: bool,
 }
 
 /// A training table with its roles assigned.
@@ -112,11 +116,21 @@ impl Roles {
     }
 
     pub fn load(&self, extras: &Extras, reader: &Reader) -> Result<Dataset> {
+        Ok(self.load_named(extras, reader, false)?.0)
+    }
+
+    /// [`Self::load`], with a name for each row if those are `wanted` and the files have any.
+    pub fn load_named(
+        &self,
+        extras: &Extras,
+        reader: &Reader,
+        wanted: bool,
+    ) -> Result<(Dataset, Option<Vec<String>>)> {
         ensure!(
             self.table.is_some() || extras.gram.is_some() && self.response.is_some(),
             "give a table, or --gram with --response"
         );
-        let mut rows = self.open(extras, reader)?;
+        let mut rows = self.open(extras, reader, wanted)?;
         let mut targets = self.targets(&mut rows, extras)?;
         let mut inputs = Inputs {
             covariates: extras.covariates(&mut rows)?,
@@ -132,18 +146,25 @@ impl Roles {
         for column in &inputs.covariates {
             self.check_amounts(column, &column.nature(), &rows.sheet.names)?;
         }
-        if extras.gram.is_none() {
+        if extras.gram.is_none() && rows.sheet.genotypes.is_none() {
             let (features, labels) = self.features(&rows)?;
             inputs.source = Source::Features(rows.sheet.take_each(&features)?);
             inputs.row_labels = labels;
         }
         rows.finish(&mut inputs, &mut targets)?;
-        reader.check_codes(&inputs, &targets)?;
-        Ok(Dataset { needs: Needs::of_inputs(&inputs, &targets), inputs, targets })
+        let names = wanted.then(|| rows.row_names(&inputs)).flatten();
+        Ok((Dataset { needs: Needs::of_inputs(&inputs, &targets), inputs, targets }, names))
     }
 
     /// Reads the table and the kernel, and merges the files of `--join`.
-    fn open<'a>(&'a self, extras: &Extras, reader: &'a Reader) -> Result<Joined<'a>> {
+    fn open<'a>(&'a self, extras: &Extras, reader: &'a Reader, named: bool) -> Result<Joined<'a>> {
+        // With --features, a .raw file is a table like any other.
+        let genotypes = extras.genotypes && extras.gram.is_none() && self.features.is_empty();
+        let is_bed = self.table.as_deref().is_some_and(|path| !companions(path).is_empty());
+        ensure!(
+            genotypes || !is_bed,
+            "a .bed file is for fit and curve, where its markers take the place of --features and --gram; choose markers with plink --extract"
+        );
         let by_name = self.features.iter().filter(|item| !item.contains(['*', '?', ':']));
         let data = self.target.iter().filter(|item| !item.contains(['*', '?']));
         let data = data.chain(by_name).chain(&extras.covariates).chain(&extras.offset);
@@ -154,13 +175,14 @@ impl Roles {
             data: data.filter(|item| file(item).is_none()).cloned().collect(),
             exclude: &self.exclude,
             repeats: self.group.is_some(),
-            seek_ids: self.files(extras).len() > 1,
+            seek_ids: named || self.files(extras).len() > 1,
             roles_known: false,
+            genotypes,
+            people: Vec::new(),
         };
-        let table = self.table.as_deref().map(|path| reading.sheet(path)).transpose()?;
         let kernel = |path| Kernel::read(path, reader, self.linking(), false);
-        let mut rows =
-            Joined::new(reading, table, extras.gram.as_deref().map(kernel).transpose()?)?;
+        let kernel = extras.gram.as_deref().map(kernel).transpose()?;
+        let mut rows = Joined::open(reading, self.table.as_deref(), kernel, |_| Ok(()))?;
         self.join.iter().try_for_each(|path| rows.merge(path))?;
         Ok(rows)
     }
@@ -172,6 +194,9 @@ impl Roles {
         let names = &rows.sheet.names;
         let listed = match self.target[..] {
             [] if extras.gram.is_some() => (0..names.len()).collect(),
+            [] if rows.sheet.genotypes.is_some() => (0..names.len())
+                .filter(|&at| !["IID", "SEX"].contains(&names[at].as_str()))
+                .collect(),
             _ => select(names, &self.target)?,
         };
         // A pattern passes over ids, and so does the search for a kernel's only target.

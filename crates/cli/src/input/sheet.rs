@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use eigenflow::{Column, IdKind, Ids};
+use eigenflow::{Column, Genotypes, IdKind, Ids};
 use eigenflow_tables::{Cells, Table, find, select};
 
 /// A column, or why it cannot be used.
@@ -20,6 +20,8 @@ pub struct Sheet {
     pub(super) rows: usize,
     pub(super) is_array: bool,
     pub(super) empty_rows: Vec<usize>,
+    /// The genotypes of its rows, if it is the people of a .bed or a .raw file.
+    pub(super) genotypes: Option<Genotypes>,
 }
 
 /// The positions of the columns that the items of `list` name. An item may be meant for another file.
@@ -43,7 +45,8 @@ impl Sheet {
             Cells::Unusable(error) => Err(error.to_string()),
         };
         let slots = table.columns.into_iter().map(slot).map(Some).collect();
-        Self { file, names, slots, rows: table.rows, is_array, empty_rows: table.empty_rows }
+        let (rows, empty_rows) = (table.rows, table.empty_rows);
+        Self { file, names, slots, rows, is_array, empty_rows, genotypes: None }
     }
 
     /// The column, if it is usable and has no role yet.

@@ -15,6 +15,8 @@ pub fn check_paths(
     let inputs: Vec<_> = inputs.into_iter().map(|path| path.as_ref().to_owned()).collect();
     let piped = inputs.iter().any(|path| path == "-");
     let beside = inputs.iter().filter_map(|path| eigenflow_tables::ids_file(path));
+    let beside =
+        beside.chain(inputs.iter().flat_map(|path| eigenflow::genotypes::companions(path)));
     let mut taken: Vec<_> =
         inputs.iter().cloned().chain(beside).flat_map(|path| resolved(&path)).collect();
     for path in outputs.iter().flatten() {

@@ -1,5 +1,6 @@
 //! What the commands write. This file has the notices, and the forms of text and JSON.
 
+pub mod effects;
 mod files;
 pub mod fits;
 mod progress;
@@ -21,7 +22,11 @@ pub fn notice(line: &str) {
 
 /// Says, once for all targets, what predicting did about cells that it could not use.
 pub fn notice_substitutions<'a>(predictions: impl IntoIterator<Item = &'a Predictions>) {
-    let all = predictions.into_iter().flat_map(|predictions| &predictions.substitutions);
+    let predictions: Vec<_> = predictions.into_iter().collect();
+    if let Some(absent @ 1..) = predictions.iter().map(|one| one.absent_markers).max() {
+        notice(&format!("{absent} of the model's markers are absent, and count as missing calls"));
+    }
+    let all = predictions.iter().flat_map(|predictions| &predictions.substitutions);
     for line in eigenflow::substitution_notices(all) {
         notice(&line);
     }

@@ -214,7 +214,7 @@ fn bad_options_get_one_line() {
         ("--gamma 1", "--kernel rbf"),
         ("--kernel rbf --gamma inf", "finite"),
         ("--filter descent --learning-rate 1", "2.4847e-1"),
-        ("--filter ridge --solver lanczos", "dense"),
+        ("--filter descent --solver lanczos", "dense"),
         ("--covariates progression", "two roles"),
         ("--features bmx", "bmi"),
         ("--frobnicate", "--frobnicate"),

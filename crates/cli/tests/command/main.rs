@@ -4,6 +4,7 @@ mod curves;
 mod explore;
 mod files;
 mod fits;
+mod genotypes;
 mod joins;
 mod manual;
 mod tasks;

@@ -11,6 +11,7 @@ pub struct File {
     pub tables: Vec<Table>,
     pub rows: Vec<Rows>,
     pub placements: Vec<Placement>,
+    pub panels: Vec<Vec<Marker>>,
     pub models: Vec<Model>,
 }
 
@@ -58,6 +59,16 @@ pub struct Placement {
     pub ids: Option<Vec<String>>,
 }
 
+/// A marker, whose weight multiplies the count of its first allele less the mean.
+#[derive(Serialize, Deserialize)]
+pub struct Marker {
+    pub name: String,
+    pub chromosome: String,
+    pub position: i64,
+    pub alleles: [String; 2],
+    pub mean: f64,
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Model {
     pub target: String,
@@ -89,6 +100,9 @@ pub enum Predictor {
         layers: Vec<(Matrix, Vec<f64>)>,
         mean: f64,
         deviation: f64,
+    },
+    Markers {
+        panel: usize,
     },
 }
 

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use eigenflow_genotypes::{Marker, Panel};
 use eigenflow_kernels::{Kernel, Layer, Network, Points};
 use nalgebra::DMatrix;
 
@@ -59,6 +60,13 @@ fn placement(
     fits.then(|| Arc::new(Placement { size, columns, ids }))
 }
 
+fn panel(markers: Vec<schema::Marker>) -> Arc<Panel> {
+    let marker = |schema::Marker { name, chromosome, position, alleles, mean }| {
+        (Marker { name, chromosome, position, alleles }, mean)
+    };
+    Arc::new(Panel(markers.into_iter().map(marker).collect()))
+}
+
 /// Whether the parts of a model fit each other.
 fn is_consistent(model: &Model) -> bool {
     let Model { preprocessing, weights, unpenalized, left_out, .. } = model;
@@ -70,6 +78,7 @@ fn is_consistent(model: &Model) -> bool {
             (points.rows(), points.features()) == (weights.nrows(), features)
         }
         Predictor::Supplied(placement) => weights.nrows() == placement.columns.len(),
+        Predictor::Markers(panel) => weights.nrows() == panel.0.len(),
         Predictor::Network(network, _) => {
             outputs == 1 && network.layers()[0].weights.ncols() == features
         }
@@ -86,6 +95,7 @@ pub fn models(file: schema::File) -> Option<Vec<Model>> {
     let tables: Vec<_> = file.tables.into_iter().map(preprocessing).collect::<Option<_>>()?;
     let points: Vec<_> = file.rows.into_iter().map(points).collect::<Option<_>>()?;
     let placements: Vec<_> = file.placements.into_iter().map(placement).collect::<Option<_>>()?;
+    let panels: Vec<_> = file.panels.into_iter().map(panel).collect();
     let predictor = |stored| {
         Some(match stored {
             schema::Predictor::Linear => Predictor::Linear,
@@ -100,6 +110,7 @@ pub fn models(file: schema::File) -> Option<Vec<Model>> {
             schema::Predictor::Supplied { placement } => {
                 Predictor::Supplied(placements.get(placement)?.clone())
             }
+            schema::Predictor::Markers { panel } => Predictor::Markers(panels.get(panel)?.clone()),
             schema::Predictor::Network { layers, mean, deviation } => {
                 let layer = |(weights, biases): (_, Vec<f64>)| {
                     Some(Layer { weights: matrix(weights)?, biases: biases.into() })

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use eigenflow_genotypes::Marker;
 use eigenflow_kernels::Kind;
 use nalgebra::DMatrix;
 
@@ -38,6 +39,7 @@ fn place<'a, T>(seen: &mut Vec<&'a Arc<T>>, shared: &'a Arc<T>) -> usize {
 
 pub fn file(models: &[&Model]) -> schema::File {
     let (mut tables, mut points, mut placements) = (Vec::new(), Vec::new(), Vec::new());
+    let mut panels = Vec::new();
     let mut file = schema::File::default();
     for model in models {
         let predictor = match &model.predictor {
@@ -51,6 +53,9 @@ pub fn file(models: &[&Model]) -> schema::File {
             }
             Predictor::Supplied(placement) => {
                 schema::Predictor::Supplied { placement: place(&mut placements, placement) }
+            }
+            Predictor::Markers(panel) => {
+                schema::Predictor::Markers { panel: place(&mut panels, panel) }
             }
             Predictor::Network(network, units) => {
                 let layers = network.layers().iter();
@@ -96,6 +101,16 @@ pub fn file(models: &[&Model]) -> schema::File {
     for placement in placements {
         let (columns, ids) = (placement.columns.clone(), placement.ids.clone());
         file.placements.push(schema::Placement { size: placement.size, columns, ids });
+    }
+    for panel in panels {
+        let stored = |(Marker { name, chromosome, position, alleles }, mean)| schema::Marker {
+            name,
+            chromosome,
+            position,
+            alleles,
+            mean,
+        };
+        file.panels.push(panel.0.iter().cloned().map(stored).collect());
     }
     file
 }

@@ -5,10 +5,10 @@ mod table;
 mod verdicts;
 
 use eigenflow_filters::Family;
-use eigenflow_reml::{Estimate, ScoreTest};
+use eigenflow_reml::{Estimate, Heritability, ScoreTest};
 use serde::{Serialize, Serializer};
 
-pub use table::{KernelSummary, PreprocessingSummary, TableSummary};
+pub use table::{KernelSummary, MarkerSummary, PreprocessingSummary, TableSummary};
 pub use verdicts::Verdicts;
 
 use crate::{Coefficients, Fitted, Score};
@@ -85,6 +85,15 @@ pub struct RemlSummary {
     /// For ridge, the variance that multiplies K.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signal_variance: Option<f64>,
+    /// For ridge, the share of the variance that the kernel explains. See [`Heritability`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heritability: Option<f64>,
+    /// Its standard error, which is `Some(None)` where it is 0 or 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heritability_std_error: Option<Option<f64>>,
+    /// `"observed"` for a binary trait, whose h² is not that of its liability.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heritability_scale: Option<&'static str>,
 }
 
 /// The minimum of the cross-validated error.
@@ -133,6 +142,9 @@ pub struct LinearSummary {
     /// Each term's name and coefficient.
     #[serde(serialize_with = "as_map")]
     pub coefficients: Vec<(String, f64)>,
+    /// For ridge, the standard errors of the covariates' coefficients.
+    #[serde(serialize_with = "as_map", skip_serializing_if = "Vec::is_empty")]
+    pub std_errors: Vec<(String, f64)>,
 }
 
 fn as_map<S: Serializer>(pairs: &[(String, f64)], serializer: S) -> Result<S::Ok, S::Error> {
@@ -159,8 +171,9 @@ impl From<ScoreTest> for TestSummary {
     }
 }
 
-impl From<Estimate> for RemlSummary {
-    fn from(estimate: Estimate) -> Self {
+impl RemlSummary {
+    /// The record of an `estimate`, with the `heritability` there if it has one.
+    pub fn new(estimate: Estimate, heritability: Option<Heritability>) -> Self {
         Self {
             status: estimate.status.name(),
             value: estimate.filter.value(),
@@ -169,6 +182,9 @@ impl From<Estimate> for RemlSummary {
             log_likelihood: estimate.log_likelihood,
             noise_variance: estimate.noise_variance,
             signal_variance: estimate.signal_variance,
+            heritability: heritability.map(|share| share.value),
+            heritability_std_error: heritability.map(|share| share.std_error),
+            heritability_scale: None,
         }
     }
 }
@@ -179,7 +195,11 @@ impl Summary {
         let linear = |output: usize| {
             let names = terms.iter().map(|(_, name)| name.clone());
             let coefficients = names.zip(values.column(output).iter().copied()).collect();
-            LinearSummary { intercept: intercepts[output], coefficients }
+            LinearSummary {
+                intercept: intercepts[output],
+                coefficients,
+                std_errors: fitted.std_errors(),
+            }
         };
         let mut summary = Self::without_coefficients(fitted);
         match fitted.model.classes() {
@@ -194,6 +214,7 @@ impl Summary {
     pub fn without_coefficients(fitted: &Fitted) -> Self {
         let Fitted { model, analysis, usage, candidates } = fitted;
         let (filter, cv) = (analysis.fit.filter, analysis.cv.as_ref());
+        let is_binary = model.classes().is_some() || usage.whole_values == Some(2);
         Self {
             table: TableSummary::new(
                 model.target(),
@@ -205,7 +226,10 @@ impl Summary {
             filter: filter.family(),
             solver: analysis.solver,
             test: analysis.test.into(),
-            reml: analysis.reml.map(Into::into),
+            reml: analysis.reml.map(|estimate| RemlSummary {
+                heritability_scale: analysis.heritability.filter(|_| is_binary).map(|_| "observed"),
+                ..RemlSummary::new(estimate, analysis.heritability)
+            }),
             cv: cv.map(|cv| CvSummary {
                 folds: cv.folds,
                 value: cv.best.value(),

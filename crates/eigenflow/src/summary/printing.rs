@@ -4,7 +4,9 @@ use std::fmt;
 
 use eigenflow_filters::Family;
 
-use super::{RemlSummary, Summary, TableSummary, TestSummary};
+use super::{
+    KernelSummary, LinearSummary, MarkerSummary, RemlSummary, Summary, TableSummary, TestSummary,
+};
 use crate::text::{number, printable};
 use crate::{Candidate, Score};
 
@@ -27,6 +29,28 @@ fn listed(names: &[String]) -> String {
 fn counted(counts: &[(usize, &str)]) -> String {
     let counts = counts.iter().filter(|(count, _)| *count > 0);
     counts.map(|(count, what)| format!("{count} {what}")).collect::<Vec<_>>().join("; ")
+}
+
+fn markers(counts: MarkerSummary) -> String {
+    counted(&[
+        (counts.used, "used"),
+        (counts.not_autosomal, "on X, Y or MT left out"),
+        (counts.unplaced, "with a negative position left out"),
+        (counts.monomorphic, "monomorphic left out"),
+        (counts.missing_calls, "missing call(s) count as the mean"),
+    ])
+}
+
+/// Each covariate's coefficient with its standard error, for the first few.
+fn estimates(linear: &LinearSummary) -> Vec<String> {
+    const SHOWN: usize = 25;
+    let line = |(name, error): &(String, f64)| {
+        let (_, value) = linear.coefficients.iter().rfind(|(term, _)| term == name)?;
+        Some(format!("{name} = {} (s.e. {})", number(*value, 5), number(*error, 3)))
+    };
+    let more = linear.std_errors.len().saturating_sub(SHOWN);
+    let lines = linear.std_errors.iter().take(SHOWN).filter_map(line);
+    lines.chain((more > 0).then(|| format!("and {more} more"))).collect()
 }
 
 fn write_entries(formatter: &mut fmt::Formatter<'_>, entries: &[(&str, String)]) -> fmt::Result {
@@ -56,6 +80,7 @@ impl TableSummary {
         let mut entries = vec![
             ("Classes", numbered(self.classes.as_deref().unwrap_or_default())),
             ("Features", numbered(&self.features)),
+            ("Markers", done.markers.map(markers).unwrap_or_default()),
             ("Categorical", listed(&encoded)),
             ("Row labels", listed(&done.row_labels)),
             ("Constant", remarked(&done.constant, "left out")),
@@ -155,16 +180,41 @@ impl Summary {
                 "REML",
                 format!("{estimate} = {} ({error}){}", number(reml.value, 6), self.variances(reml)),
             ));
+            figures.extend(self.heritability(reml).map(|text| ("Variance", text)));
         }
         figures.push((
             "Fit",
             format!("{symbol} = {}, df = {}", number(self.stop.value, 6), number(self.stop.df, 5)),
         ));
+        for (at, line) in self.linear.iter().flat_map(estimates).enumerate() {
+            figures.push((if at == 0 { "Estimates" } else { "" }, line));
+        }
         figures.extend(self.score.map(|score| match score {
             Score::TestMse(mse) => ("Test", format!("mean squared error {}", number(mse, 6))),
             Score::TestAccuracy(share) => ("Test", format!("accuracy {:.1}%", 100.0 * share)),
         }));
         figures
+    }
+
+    fn heritability(&self, reml: RemlSummary) -> Option<String> {
+        let name = match self.table.kernel {
+            KernelSummary::Genotypes { .. } | KernelSummary::Supplied => "heritability",
+            _ => "the kernel's share",
+        };
+        let error = match reml.heritability_std_error? {
+            Some(error) => format!("s.e. {}", number(error, 3)),
+            None => "at its bound".into(),
+        };
+        let scale = match reml.heritability_scale {
+            Some(_) => " on the observed scale of this binary trait, not that of its liability",
+            None => "",
+        };
+        // The likelihood of classes is summed over their indicators, which is no mixed model's.
+        let likelihood = match self.table.classes {
+            Some(_) => String::new(),
+            None => format!("; restricted log-likelihood {:.2}", reml.log_likelihood),
+        };
+        Some(format!("{name} h² = {} ({error}){scale}{likelihood}", number(reml.heritability?, 4)))
     }
 
     fn variances(&self, reml: RemlSummary) -> String {

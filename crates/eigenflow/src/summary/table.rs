@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use eigenflow_genotypes::MarkerCounts;
 use eigenflow_kernels::{Kernel, Kind};
 use serde::Serialize;
 
@@ -26,6 +27,11 @@ pub enum KernelSummary {
     },
     /// The caller's own.
     Supplied,
+    /// The kinship of standardized genotypes.
+    Genotypes {
+        /// The number of markers that it uses.
+        markers: usize,
+    },
     /// The tangent kernel of a finite ReLU network.
     Network {
         /// The units in each hidden layer.
@@ -52,6 +58,7 @@ impl fmt::Display for KernelSummary {
             Self::Rbf { gamma } => format!("rbf kernel (γ = {})", number(gamma, 3)),
             Self::Ntk { .. } => "ntk kernel".into(),
             Self::Supplied => "supplied kernel".into(),
+            Self::Genotypes { markers } => format!("kinship of {markers} markers"),
             Self::Network { width, depth } => {
                 format!("ReLU network of width {width} and depth {depth}")
             }
@@ -113,6 +120,31 @@ pub struct PreprocessingSummary {
     /// The number of values in a numeric target that may hold classes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub whole_values: Option<usize>,
+    /// What became of the markers of genotypes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub markers: Option<MarkerSummary>,
+}
+
+/// What became of the markers. See [`MarkerCounts`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct MarkerSummary {
+    /// How many were used.
+    pub used: usize,
+    /// How many were left out because they lie on X, Y or MT.
+    pub not_autosomal: usize,
+    /// How many others, because their position is negative.
+    pub unplaced: usize,
+    /// How many others, because they show only one allele.
+    pub monomorphic: usize,
+    /// The missing calls at those that were used, among everyone in the file.
+    pub missing_calls: usize,
+}
+
+impl From<MarkerCounts> for MarkerSummary {
+    fn from(counts: MarkerCounts) -> Self {
+        let MarkerCounts { used, not_autosomal, unplaced, monomorphic, missing_calls } = counts;
+        Self { used, not_autosomal, unplaced, monomorphic, missing_calls }
+    }
 }
 
 impl TableSummary {
@@ -145,6 +177,7 @@ impl TableSummary {
                 levels,
                 thin: columns.thin,
                 whole_values: usage.whole_values,
+                markers: columns.markers.map(Into::into),
             },
             kernel,
             candidates,

@@ -53,6 +53,9 @@ class Estimate:
             classical mixed model.
         log_likelihood: The restricted log-likelihood.
         signal_variance: For ridge, the variance that multiplies K in the mixed model.
+        heritability: For ridge, the share h² of the variance that the kernel explains.
+        heritability_std_error: Its standard error, unless it is 0 or 1.
+        heritability_scale: "observed" if an estimator's target is binary.
     """
 
     status: Literal["interior", "no-signal", "unbounded", "unidentifiable"]
@@ -62,6 +65,9 @@ class Estimate:
     noise_variance: float
     log_likelihood: float | None = None
     signal_variance: float | None = None
+    heritability: float | None = None
+    heritability_std_error: float | None = None
+    heritability_scale: Literal["observed"] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,10 @@
 //! Inference from products with the kernel alone.
 
+mod evidence;
 mod folds;
 mod passes;
 mod pilot;
+mod ridge;
 mod run;
 
 use eigenflow_filters::{Family, Filter, Fit, Response};
@@ -10,19 +12,17 @@ use eigenflow_numerics::{
     Nodes, Operator, Progress, Span, require_length, require_memory, require_non_negative,
     require_positive, require_that, round_off,
 };
-use nalgebra::DVector;
+use nalgebra::{DMatrix, DVector};
 
-use crate::{Error, Estimate, Evidence, Path, Plan, Solver, Status};
+use crate::{Error, Evidence, Path, Plan, Solver};
 use folds::Search;
 use passes::{Job, Survey, pass};
-use run::{Expansion, Run};
+use run::Run;
 
 /// The bound on the error of a fit, relative to the response.
 const TOLERANCE: f64 = 1e-8;
 /// The same for a fold, which only predicts.
 const FOLD_TOLERANCE: f64 = 1e-7;
-/// REML's time errs by the square of the error in the residual that it leaves.
-const RESIDUAL_TOLERANCE: f64 = 1e-5;
 /// The change in df, over the last third of the probes' steps, at which it counts as settled.
 const DF_TOLERANCE: f64 = 5e-3;
 
@@ -64,7 +64,8 @@ impl Default for LanczosOptions {
 /// One Lanczos run from the response gives flow's likelihood and its fit at every time. Masked runs
 /// give K-fold cross-validation, and random probes give df and the test's null law. Each answer
 /// waits for its own error bound: 1e-8 for REML's time and the fit, and 1e-7 for the folds. df and
-/// log₁₀p are estimates, within about 2%.
+/// log₁₀p are estimates, within about 2%. Ridge's likelihood rests on the probes too, and its λ̂ is
+/// within a quarter of its standard error of the exact one.
 pub struct Lanczos<'a> {
     kernel: &'a dyn Operator,
     responses: Vec<Response>,
@@ -156,9 +157,7 @@ impl<'a> Lanczos<'a> {
 
     fn pass(&mut self) -> Result<(), Error> {
         if self.passes >= self.options.most_passes {
-            return Err(
-                eigenflow_numerics::Error::NotConverged { method: "the Lanczos solver" }.into()
-            );
+            return Err(not_converged());
         }
         self.options.progress.report("passes over the kernel", self.passes, None)?;
         self.passes += 1;
@@ -199,17 +198,16 @@ impl<'a> Lanczos<'a> {
         Ok(())
     }
 
-    /// Nodes with the total, mean and spread of the spectrum, which is all that flow's REML uses.
-    fn outline(&mut self) -> Result<Nodes, Error> {
-        let Some((mean, deviation)) = self.survey.mean_and_deviation() else {
-            self.probe()?;
-            return self.survey.spectrum();
-        };
-        Ok([mean - deviation, mean + deviation]
-            .into_iter()
-            .map(|value| (value, 0.5 * self.survey.moments.directions))
-            .collect())
+    /// Lets the probes take half as many steps again.
+    fn lengthen_probes(&mut self) -> Result<(), Error> {
+        let probes = &self.survey.probes;
+        self.survey.wanted_steps = probes.steps() * 3 / 2;
+        Ok(require_memory("the probes", &[2, probes.krylov.dimension(), self.kernel.size()])?)
     }
+}
+
+fn not_converged() -> Error {
+    eigenflow_numerics::Error::NotConverged { method: "the Lanczos solver" }.into()
 }
 
 /// For each of the `responses`, a run without each set of `held` rows.
@@ -257,31 +255,14 @@ impl Solver for Lanczos<'_> {
     }
 
     fn evidence(&mut self, family: Family) -> Result<Evidence, Error> {
-        if family != Family::Flow {
-            return Err(Error::NeedsDenseSolver);
-        }
-        let spectrum = self.outline()?.repeated(self.responses.len());
-        if self.passes == 0 {
-            self.pass()?;
-        }
-        self.until(|solver| {
-            let expansions = solver.whole.iter().map(Run::expansion);
-            let expansions = expansions.collect::<Result<Vec<_>, _>>()?;
-            let each: Vec<Nodes> = expansions.iter().map(Expansion::losses).collect();
-            for losses in &each {
-                solver.survey.moments.require_covers(losses.iter().map(|(value, _)| value))?;
+        match family {
+            Family::Flow => {
+                let spectrum = self.outline()?;
+                self.evidence_on(&spectrum, family)
             }
-            let losses: Nodes = each.iter().flat_map(Nodes::iter).collect();
-            let evidence = Evidence::new(spectrum.clone(), &losses, solver.kernel.size());
-            let Estimate { status, filter, .. } = evidence.estimate(family)?;
-            let left = (losses.sum(|value| filter.removed(value).powi(2)) / losses.total()).sqrt();
-            let tolerance = TOLERANCE.min(RESIDUAL_TOLERANCE * left);
-            // A short run has not met the weak directions yet, so "unbounded" needs the whole space.
-            let converged = solver.whole.iter().all(|run| run.krylov.is_exhausted())
-                || status != Status::Unbounded
-                    && expansions.iter().all(|run| run.error_bound(filter) <= tolerance);
-            Ok(converged.then_some(evidence))
-        })
+            Family::Ridge => self.ridge_evidence(),
+            Family::Descent { .. } => Err(Error::NeedsDenseSolver),
+        }
     }
 
     fn fits(&mut self, filter: Filter) -> Result<Vec<Fit>, Error> {
@@ -317,11 +298,7 @@ impl Solver for Lanczos<'_> {
             {
                 return Ok(spectrum);
             }
-            self.survey.wanted_steps = steps * 3 / 2;
-            require_memory(
-                "the probes",
-                &[2, self.survey.probes.krylov.dimension(), self.kernel.size()],
-            )?;
+            self.lengthen_probes()?;
         }
     }
 
@@ -341,6 +318,16 @@ impl Solver for Lanczos<'_> {
             pass(self.kernel, vec![Job::Probes(&mut survey.probes, span)])?;
         }
         survey.spectrum()
+    }
+
+    fn centred_diagonal(&mut self) -> Result<f64, Error> {
+        let ones = DMatrix::repeat(self.kernel.size(), 1, 1.0);
+        let inside = self.span().basis().dot(&self.survey.image);
+        Ok(self.outline()?.sum(|value| value) + inside - self.kernel.apply_scaled(&ones)?.mean())
+    }
+
+    fn unresolved(&mut self, ridge: Filter, directions: &DMatrix<f64>) -> Result<Vec<f64>, Error> {
+        self.unresolved_by_runs(ridge, directions)
     }
 
     fn folds(&self) -> usize {
