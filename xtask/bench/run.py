@@ -268,9 +268,7 @@ def main(filters: list[str]) -> None:
         else cases
     )
     if not chosen:
-        raise SystemExit(
-            f"the cases are {', '.join(case.__name__ for case in every)}"
-        )
+        raise SystemExit(f"the cases are {', '.join(case.__name__ for case in every)}")
     print("| Work | Peer | Library | Command | Python | Goal |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for case in chosen:

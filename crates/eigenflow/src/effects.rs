@@ -104,13 +104,15 @@ fn reliabilities(
 ) -> Result<DVector<f64>, Error> {
     let all: Vec<usize> = (0..everyone.rows(&[])?).collect();
     let features = || Ok::<_, Error>(fitted.model.preprocessing.apply(everyone, &all)?.features);
+    let points;
     let kernel: Box<dyn Operator + '_> = match (&fitted.model.predictor, &everyone.source) {
         (_, Source::Genotypes(genotypes)) => Box::new(genotypes.clone()),
         (_, Source::Kernel(gram)) => {
             Box::new(gram.borrowed().training(everyone.ids.as_deref(), all.len(), &all)?.0)
         }
         (Predictor::Kernel(kernel, _), _) => {
-            Box::new(kernel.matrix(&Points::new(features()?)?, progress)?)
+            points = Points::new(features()?)?;
+            Box::new(kernel.matrix(&points, progress)?)
         }
         _ => Box::new(FeatureOperator(features()?)),
     };

@@ -44,30 +44,17 @@ impl Calls {
         (self.words[marker / STRIP * self.people + person] >> (2 * (marker % STRIP)) & 3) as usize
     }
 
-    /// The numbers of these `people` at a range of `markers` that begins with a strip.
-    pub fn unpack(
-        &self,
-        people: &[usize],
-        codings: &[Coding],
-        markers: Range<usize>,
-    ) -> DMatrix<f64> {
+    /// The numbers of these `people` at these `markers`.
+    pub fn unpack(&self, people: &[usize], codings: &[Coding], markers: &[usize]) -> DMatrix<f64> {
         let mut numbers = zeros(people.len(), markers.len());
-        let parts = numbers.as_mut_slice().par_chunks_mut((STRIP * people.len()).max(1));
-        let strips = self.words[markers.start / STRIP * self.people..].par_chunks(self.people);
-        let codings = codings[markers].par_chunks(STRIP);
-        parts.zip(strips).zip(codings).for_each_init(
-            Vec::new,
-            |words, ((part, strip), codings)| {
-                words.clear();
-                words.extend(people.iter().map(|&person| strip[person]));
-                for (at, (column, coding)) in part.chunks_mut(people.len()).zip(codings).enumerate()
-                {
-                    for (number, word) in column.iter_mut().zip(words.iter()) {
-                        *number = coding[(word >> (2 * at) & 3) as usize];
-                    }
-                }
-            },
-        );
+        let columns = numbers.as_mut_slice().par_chunks_mut(people.len().max(1));
+        columns.zip(markers).with_min_len(STRIP).for_each(|(column, &marker)| {
+            let words = &self.words[marker / STRIP * self.people..];
+            let (coding, shift) = (codings[marker], 2 * (marker % STRIP));
+            for (number, &person) in column.iter_mut().zip(people) {
+                *number = coding[(words[person] >> shift & 3) as usize];
+            }
+        });
         numbers
     }
 

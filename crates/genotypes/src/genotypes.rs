@@ -4,20 +4,22 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use eigenflow_numerics::dense::{ViewMut, blocks, transposed, zeros};
+use eigenflow_numerics::dense::{ViewMut, transposed, zeros};
 use eigenflow_numerics::{Operator, SymmetricMatrix, require_length, require_memory, require_that};
 use eigenflow_tables::Dialect;
 use nalgebra::{DMatrix, DVector};
 
 use crate::calls::{Calls, UNUSED};
 use crate::markers::not_autosomal;
-use crate::strip::{Coding, STRIP};
+use crate::strip::Coding;
 use crate::{Error, Marker, MarkerCounts, Panel, People, bed, raw};
 
 /// Up to this many people do not repay the tables of a packed product.
 const FEW_PEOPLE: usize = 256;
 /// The numbers that are unpacked at once, where a kinship is formed.
 const UNPACKED: usize = 1 << 20;
+/// Fewer markers at once would make that product wait for memory.
+const LEAST_MARKERS: usize = 256;
 
 /// The copies of the first allele less their `mean`, which a missing call counts as.
 pub fn centred(mean: f64) -> Coding {
@@ -46,8 +48,9 @@ pub(crate) struct Contents {
 /// The matrix Z/√m of a file. Prediction has no need of it.
 struct Standardized {
     codings: Vec<Coding>,
-    /// The markers that are used, and the factor on their centred counts.
-    used: Vec<(usize, f64)>,
+    /// The markers that are used, and the factors on their centred counts.
+    used: Vec<usize>,
+    factors: Vec<f64>,
     panel: Arc<Panel>,
     counts: MarkerCounts,
     /// Everyone's kinship with themselves.
@@ -140,11 +143,10 @@ impl Genotypes {
     /// If the weights do not have a row for each person.
     pub fn allele_effects(&self, weights: &DMatrix<f64>) -> DMatrix<f64> {
         assert_eq!(weights.nrows(), self.size(), "there is a weight for each person");
-        let Standardized { codings, used, .. } = self.standardized();
+        let Standardized { codings, used, factors, .. } = self.standardized();
         let sums = self.file.calls.transposed_product(&self.rows, codings, weights);
         DMatrix::from_fn(used.len(), weights.ncols(), |at, column| {
-            let (marker, factor) = used[at];
-            factor * sums[(marker, column)]
+            factors[at] * sums[(used[at], column)]
         })
     }
 
@@ -181,11 +183,11 @@ impl Contents {
             }
         }
         counts.used = kept.len();
-        let (mut codings, mut used) = (vec![UNUSED; markers], Vec::new());
+        let (mut codings, mut factors) = (vec![UNUSED; markers], Vec::new());
         for &(at, mean) in &kept {
             let factor = (mean * (1.0 - 0.5 * mean) * counts.used as f64).sqrt().recip();
             codings[at] = centred(mean).map(|value| value * factor);
-            used.push((at, factor));
+            factors.push(factor);
         }
         let squares: Vec<Coding> =
             codings.iter().map(|coding| coding.map(|value| value * value)).collect();
@@ -194,7 +196,8 @@ impl Contents {
             Panel(kept.iter().map(|&(at, mean)| (self.markers[at].clone(), mean)).collect());
         Standardized {
             codings,
-            used,
+            used: kept.iter().map(|&(at, _)| at).collect(),
+            factors,
             panel: panel.into(),
             counts,
             diagonal: diagonal.column(0).into(),
@@ -226,13 +229,13 @@ impl Operator for Genotypes {
     }
 
     fn to_dense(&self) -> Result<DMatrix<f64>, eigenflow_numerics::Error> {
-        let (size, codings) = (self.size(), &self.standardized().codings);
+        let (size, Standardized { codings, used, .. }) = (self.size(), self.standardized());
         if size > FEW_PEOPLE {
             require_memory("the kinship", &[size, size])?;
         }
         let mut kinship = zeros(size, size);
-        let at_once = (UNPACKED / size.max(1)).max(8 * STRIP).next_multiple_of(STRIP);
-        for markers in blocks(codings.len(), at_once) {
+        let at_once = (UNPACKED / size.max(1)).max(LEAST_MARKERS);
+        for markers in used.chunks(at_once) {
             let numbers = self.file.calls.unpack(&self.rows, codings, markers);
             ViewMut::from(&mut kinship).add_lower_product(
                 1.0,

@@ -7,6 +7,7 @@ use nalgebra::{DMatrix, DVector};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
+use crate::genotypes::Genotypes;
 use crate::refusal;
 
 /// Numbers that reach Python as an array.
@@ -87,6 +88,7 @@ pub struct Rows<'py> {
     covariates: Vec<Block<'py>>,
     offset: Vec<Block<'py>>,
     gram: Option<PyReadonlyArray2<'py, f64>>,
+    genotypes: Option<Bound<'py, Genotypes>>,
     groups: Vec<Block<'py>>,
     /// The features that only name the rows, and are left out.
     row_labels: Vec<String>,
@@ -110,9 +112,10 @@ impl Rows<'_> {
         let mut features = columns(&self.features)?;
         features.retain(|column| !self.row_labels.contains(&column.name));
         Ok(Inputs {
-            source: match gram {
-                Some(gram) => Source::Kernel(gram),
-                None => Source::Features(features),
+            source: match (&self.genotypes, gram) {
+                (Some(genotypes), _) => Source::Genotypes(genotypes.get().0.clone()),
+                (None, Some(gram)) => Source::Kernel(gram),
+                (None, None) => Source::Features(features),
             },
             covariates: columns(&self.covariates)?,
             offset: columns(&self.offset)?.pop(),

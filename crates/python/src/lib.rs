@@ -7,6 +7,7 @@ mod arrays;
 mod curve;
 mod early_stop;
 mod figure;
+mod genotypes;
 mod inference;
 mod operator;
 mod options;
@@ -33,6 +34,9 @@ fn _eigenflow(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<figure::Figure>()?;
     module.add_function(wrap_pyfunction!(figure::filters, module)?)?;
     module.add_function(wrap_pyfunction!(figure::kept, module)?)?;
+    module.add_class::<genotypes::Genotypes>()?;
+    module.add_function(wrap_pyfunction!(genotypes::read_kinship, module)?)?;
+    module.add_function(wrap_pyfunction!(genotypes::rows_of_people, module)?)?;
     module.add_class::<regression::Models>()?;
     module.add_function(wrap_pyfunction!(regression::fit, module)?)?;
     module.add_function(wrap_pyfunction!(inference::reml, module)?)?;

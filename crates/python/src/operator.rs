@@ -1,4 +1,4 @@
-//! A kernel from Python: a matrix, or a function that multiplies by it.
+//! A kernel from Python: a matrix, genotypes, or a function that multiplies by it.
 
 use std::sync::Arc;
 
@@ -10,12 +10,14 @@ use numpy::{PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::arrays::{matrix, vector};
+use crate::genotypes::Genotypes;
 use crate::worker::Caller;
 
 /// A kernel as the Python half hands it over.
 #[derive(FromPyObject)]
 pub enum Supplied<'py> {
     Matrix(PyReadonlyArray2<'py, f64>),
+    Genotypes(Bound<'py, Genotypes>),
     Products {
         size: usize,
         multiply: Py<PyAny>,
@@ -37,6 +39,7 @@ pub struct Products {
 pub enum Kernel<'a> {
     Matrix { values: &'a [f64], shape: (usize, usize) },
     Products(Products),
+    Genotypes(eigenflow::Genotypes),
 }
 
 impl Supplied<'_> {
@@ -45,6 +48,7 @@ impl Supplied<'_> {
             Self::Matrix(array) => {
                 Kernel::Matrix { values: array.as_slice()?, shape: array.as_array().dim() }
             }
+            Self::Genotypes(genotypes) => Kernel::Genotypes(genotypes.get().0.clone()),
             Self::Products { size, multiply, trace, diagonal, trace_of_square } => {
                 Kernel::Products(Products {
                     size: *size,
@@ -65,6 +69,7 @@ impl Kernel<'_> {
                 require_length("columns in a square kernel", rows, columns)?;
                 Ok(Box::new(SymmetricMatrix::from_values(rows, values.into())?))
             }
+            Self::Genotypes(genotypes) => Ok(Box::new(genotypes.clone())),
             Self::Products(products) => {
                 if let Some(diagonal) = &products.diagonal {
                     require_length("entries in the diagonal", products.size, diagonal.len())?;

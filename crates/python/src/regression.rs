@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use eigenflow::{Coefficients, Column, Fitted, Inputs, Model, Summary};
+use eigenflow::{Coefficients, Column, Effects, Fitted, Inputs, Model, Operator, Summary};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
@@ -17,6 +17,9 @@ const SHOWN: usize = 3;
 
 /// The rows of `inputs`, and their columns together with the `targets`.
 fn shape(inputs: &Inputs<'_>, targets: usize) -> (usize, usize) {
+    if let Some(genotypes) = inputs.genotypes() {
+        return (genotypes.size(), genotypes.markers().len());
+    }
     let rows = inputs.features().first().map(Column::rows).or(inputs.gram().map(|gram| gram.rows));
     (rows.unwrap_or(0), inputs.features().len() + inputs.covariates.len() + targets)
 }
@@ -29,9 +32,9 @@ pub struct Models {
     shown: Vec<Fitted>,
 }
 
-/// The predictions of one target, or its probabilities for one class after another, and for each
-/// column its counts of missing and of unseen cells.
-type Predicted = (Array, Vec<(String, usize, usize)>);
+/// The predictions of one target, or its probabilities for one class after another, for each
+/// column its counts of missing and of unseen cells, and the number of absent markers.
+type Predicted = (Array, Vec<(String, usize, usize)>, usize);
 
 #[pymethods]
 impl Models {
@@ -59,6 +62,7 @@ impl Models {
                 Ok((
                     values.into(),
                     notes.map(|note| (note.column.clone(), note.missing, note.unseen)).collect(),
+                    predictions.absent_markers,
                 ))
             };
             self.models.iter().map(predict).collect()
@@ -91,9 +95,12 @@ pub struct FitRecord {
     /// Their coefficients, for one class after another.
     coefficients: Array,
     intercepts: Vec<f64>,
+    std_errors: Vec<(String, f64)>,
+    /// The predictions, the effects and the reliabilities, if they were asked for.
+    effects: Option<(Array, Array, Option<Array>)>,
 }
 
-fn record(fit: &Fitted, before: Option<&Fitted>) -> FitRecord {
+fn record(fit: &Fitted, before: Option<&Fitted>, effects: Option<&Effects>) -> FitRecord {
     let Coefficients { terms, values, intercepts } = fit.model.linear_part();
     let is_alike = |before: &Fitted| {
         Arc::ptr_eq(&before.usage.columns, &fit.usage.columns)
@@ -105,6 +112,11 @@ fn record(fit: &Fitted, before: Option<&Fitted>) -> FitRecord {
         terms: (!before.is_some_and(is_alike)).then_some(terms),
         coefficients: values.as_slice().into(),
         intercepts,
+        std_errors: fit.std_errors(),
+        effects: effects.map(|Effects { predictions, effects, reliabilities, .. }| {
+            let reliabilities = reliabilities.as_ref().map(|all| all.as_slice().into());
+            (predictions.as_slice().into(), effects.as_slice().into(), reliabilities)
+        }),
     }
 }
 
@@ -117,10 +129,16 @@ pub fn fit(
 ) -> PyResult<(Models, Vec<FitRecord>)> {
     let (mut regression, inputs, targets) =
         (options.regression()?, rows.inputs()?, columns(&targets)?);
+    let with_effects = options.flag("effects")?.unwrap_or_default();
     worker::run_on_table(py, shape(&inputs, targets.len()), options.verbose()?, |progress| {
         regression.solving.progress = progress.clone();
-        let fits = regression.fit_each(inputs, &targets)?;
-        let records = (0..fits.len()).map(|at| record(&fits[at], fits[..at].last())).collect();
+        let (fits, effects) = match with_effects {
+            true => regression.fit_with_effects(&inputs, &targets)?.into_iter().unzip(),
+            false => (regression.fit_each(inputs, &targets)?, Vec::new()),
+        };
+        let records = (0..fits.len())
+            .map(|at| record(&fits[at], fits[..at].last(), effects.get(at)))
+            .collect();
         let shown = fits.iter().take(SHOWN).cloned().collect();
         Ok((Models { models: fits.into_iter().map(|fit| fit.model).collect(), shown }, records))
     })

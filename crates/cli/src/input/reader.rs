@@ -75,10 +75,12 @@ impl Reader {
         };
         let file = if path == "-" { "standard input".into() } else { path.display().to_string() };
         let header_line = if lacks_header { Some(0) } else { self.header_line };
-        let table = read_table(path, &Dialect { header_line, ..self.dialect() }, &flags)?;
-        let mut sheet = Sheet::new(file, table);
-        sheet.names = plain_names(&sheet.names, lacks_header);
-        Ok(sheet)
+        let mut table = read_table(path, &Dialect { header_line, ..self.dialect() }, &flags)?;
+        let names = plain_names(&table.names(), lacks_header);
+        for (column, name) in table.columns.iter_mut().zip(names) {
+            column.name = name;
+        }
+        Ok(Sheet::new(file, table))
     }
 
     /// Asks about a number that seems to stand for a missing value in one of the columns in use.

@@ -8,16 +8,20 @@ from ._curves import DataCurve, Forecast, LearningCurve, data_learning_curve, le
 from ._eigenflow import __version__
 from ._estimator import FlowRegressor
 from ._filters import Filters, filters
+from ._genotypes import Effects, Genotypes, Kinship, read_genotypes, read_kinship
 from ._inference import RemlFit, reml, score_test
 from ._results import Estimate, Path, ScoreTest
 
 __all__ = [
     "DataCurve",
+    "Effects",
     "Estimate",
     "Filters",
     "FlowClassifier",
     "FlowRegressor",
     "Forecast",
+    "Genotypes",
+    "Kinship",
     "LearningCurve",
     "Path",
     "RemlFit",
@@ -26,6 +30,8 @@ __all__ = [
     "data_learning_curve",
     "filters",
     "learning_curve",
+    "read_genotypes",
+    "read_kinship",
     "reml",
     "score_test",
 ]

@@ -28,6 +28,7 @@ class FlowEstimator(BaseEstimator):  # type: ignore[misc]
     verbose = False
     _kernel_header: list[Any] | None = None
     _verdicts: tuple[str, ...] = ()
+    _on_genotypes = False
 
     def __init__(
         self,
@@ -84,9 +85,17 @@ class FlowEstimator(BaseEstimator):  # type: ignore[misc]
         return {"text/plain": str(self)} | ({"text/html": html} if html else {})
 
     def _fit(
-        self, X: ArrayLike, targets: list[_tables.Block], single: bool, **others: Any
+        self,
+        X: ArrayLike,
+        targets: list[_tables.Block],
+        single: bool,
+        effects: list[Any] | None = None,
+        **others: Any,
     ) -> list[_Record]:
-        """Fit the `targets`, given y, covariates, offset and groups, and return their summaries."""
+        """Fit the `targets`, given y, covariates, offset and groups, and return their summaries.
+
+        A list of `effects` gains those of each target.
+        """
         table = _tables.Table(X, "X", least_rows=2)
         names, unpenalized = table.numbered("x"), _tables.covariate_table(others["covariates"])
         precomputed = self.kernel == "precomputed"
@@ -98,7 +107,9 @@ class FlowEstimator(BaseEstimator):  # type: ignore[misc]
         covariates = unpenalized.numbered("covariate") if unpenalized else []
         if shared := set(covariates).intersection([] if precomputed else names):
             raise ValueError(f"{sorted(shared)} cannot be both features and covariates")
-        models, fits = _eigenflow.fit(rows, targets, self.__dict__)
+        models, fits = _eigenflow.fit(rows, targets, vars(self) | {"effects": effects is not None})
+        if effects is not None:
+            effects.extend(fit["effects"] for fit in fits)
         summaries = [fit["summary"] for fit in fits]
         for summary in summaries:
             _tables.warn_of_lost_rows(summary, stacklevel=4)
@@ -109,7 +120,9 @@ class FlowEstimator(BaseEstimator):  # type: ignore[misc]
         self._single, self._with_offset, self._covariates = single, offset is not None, covariates
         self._labelled = table.labelled, unpenalized.labelled if unpenalized else set()
         self._kernel_header = _tables.kernel_header(X) if precomputed else None
+        self._on_genotypes = table.genotypes is not None
         self._keep_summaries(summaries)
+        self.covariate_std_error_ = self._each([dict(fit["std_errors"]) for fit in fits])
         self.path_ = self._each([fit["path"] and Path(**fit["path"]) for fit in fits])
         self._keep_coefficients(fits)
         return summaries
@@ -139,6 +152,9 @@ class FlowEstimator(BaseEstimator):  # type: ignore[misc]
         estimates = [one["reml"] and Estimate(**one["reml"]) for one in summaries]
         self.estimate_ = self._each(estimates)
         self.reml_ = self._each([estimate and estimate.value for estimate in estimates])
+        self.heritability_ = self._each([one and one.heritability for one in estimates])
+        errors = [one and one.heritability_std_error for one in estimates]
+        self.heritability_std_error_ = self._each(errors)
         done = [summary["preprocessing"] for summary in summaries]
         self.constant_features_ = self._each([one["row_labels"] + one["constant"] for one in done])
         lines = []
@@ -183,7 +199,11 @@ class FlowEstimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         table = _tables.Table(X, "X", labelled=self._labelled[0])
         unpenalized = _tables.covariate_table(covariates, self._labelled[1])
-        validate_data(self, X, skip_check_array=True, reset=False)
+        if self._on_genotypes != (table.genotypes is not None):
+            raise ValueError("X must be genotypes if, and only if, the model was fitted on them")
+        # Markers are found by name, so their number may differ.
+        if not self._on_genotypes:
+            validate_data(self, X, skip_check_array=True, reset=False)
         if (unpenalized.width if unpenalized else 0) != len(self._covariates):
             raise ValueError(f"the model was fitted with {len(self._covariates)} covariate(s)")
         if offset is not None and not self._with_offset:
@@ -200,7 +220,10 @@ class FlowEstimator(BaseEstimator):  # type: ignore[misc]
         if self.check_columns:
             _tables.check_codes(rows)
         predicted = self._models.predict(rows)
-        counts = [count for _, counts in predicted for count in counts]
+        counts = [count for _, counts, _ in predicted for count in counts]
         for notice in _eigenflow.substitution_notices(counts):
             warnings.warn(notice, stacklevel=3)
-        return [values for values, _ in predicted]
+        if absent := max(absent for _, _, absent in predicted):
+            notice = f"{absent} of the model's markers are absent, and count as missing calls"
+            warnings.warn(notice, stacklevel=3)
+        return [values for values, _, _ in predicted]

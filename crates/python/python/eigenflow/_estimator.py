@@ -1,6 +1,6 @@
 """The scikit-learn regressor."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 from . import _tables
 from ._arrays import Floats, converting, floats
 from ._base import FlowEstimator
+from ._genotypes import Effects
 
 
 class FlowRegressor(MultiOutputMixin, RegressorMixin, FlowEstimator):  # type: ignore[misc]
@@ -48,6 +49,8 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, FlowEstimator):  # type: i
         coef_, coef_names_: For the linear kernel, in X's own units: one for each numeric
             column and one for each level of a categorical one.
         intercept_, covariate_coef_: The unpenalized part, the covariates by name.
+        heritability_, heritability_std_error_, covariate_std_error_: For ridge, the share h² of
+            the variance that the kernel explains, and the standard errors of it and the covariates.
         n_samples_fit_, solver_: What was used.
         constant_features_: The columns left out: constant ones, and those that name the rows.
 
@@ -71,7 +74,7 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, FlowEstimator):  # type: i
         """Test for signal, choose the stopping point and fit.
 
         Args:
-            X: The features, in which NaN is a missing cell, or the kernel.
+            X: The features, in which NaN is a missing cell, the kernel, or `Genotypes`.
             y: One target or a column for each. A row whose target is NaN is left out.
             covariates: Unpenalized columns.
             offset: The prediction before training.
@@ -85,6 +88,28 @@ class FlowRegressor(MultiOutputMixin, RegressorMixin, FlowEstimator):  # type: i
         targets, single = _tables.targets(y)
         self._fit(X, targets, single, y=y, covariates=covariates, offset=offset, groups=groups)
         return self
+
+    def fit_effects(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        covariates: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Effects:
+        """`fit` by ridge, and return the `Effects` of all rows, also those whose target is NaN."""
+        targets, single = _tables.targets(y)
+        each: list[Any] = []
+        others = {"covariates": covariates, "offset": offset, "groups": groups}
+        self._fit(X, targets, single, each, y=y, **others)
+        predictions, effects, reliabilities = map(list, zip(*each, strict=True))
+        is_dense = all(one is not None for one in reliabilities)
+        return Effects(
+            self._joined(predictions),
+            self._joined(effects),
+            self._joined(reliabilities) if is_dense else None,
+        )
 
     def _joined(self, columns: list[Floats]) -> Floats:
         return columns[0] if self._single else np.column_stack(columns)

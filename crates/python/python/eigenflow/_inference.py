@@ -11,9 +11,10 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator
 from . import _eigenflow, _tables
 from ._arrays import Floats, Integers, matrix, vector
 from ._eigenflow import DEFAULTS
+from ._genotypes import Genotypes
 from ._results import Estimate, Path, ScoreTest
 
-Kernel: TypeAlias = "ArrayLike | LinearOperator"
+Kernel: TypeAlias = "ArrayLike | LinearOperator | Genotypes"
 
 
 class Products(NamedTuple):
@@ -29,7 +30,7 @@ class Products(NamedTuple):
 class Question(NamedTuple):
     """A kernel, a response and what is not penalized."""
 
-    kernel: Floats | Products
+    kernel: Floats | Products | _eigenflow.Genotypes
     y: Floats
     offset: Floats | None
     covariates: Floats | None
@@ -38,14 +39,14 @@ class Question(NamedTuple):
 
 def _kernel(
     kernel: Any, trace: float | None, diagonal: ArrayLike | None, trace_of_square: float | None
-) -> Floats | Products:
+) -> Floats | Products | _eigenflow.Genotypes:
     if issparse(kernel):
         diagonal = kernel.diagonal() if diagonal is None else diagonal
         kernel = aslinearoperator(kernel)
     if not isinstance(kernel, LinearOperator):
         if not (trace is None and diagonal is None and trace_of_square is None):
             raise ValueError("trace, diagonal and trace_of_square are for an operator alone")
-        return matrix(kernel, "the kernel")
+        return kernel.packed if isinstance(kernel, Genotypes) else matrix(kernel, "the kernel")
     if kernel.shape[0] != kernel.shape[1]:
         raise ValueError(f"the operator must be square, but its shape is {kernel.shape}")
     if trace is None and diagonal is None:
@@ -60,7 +61,7 @@ def _kernel(
 
 
 def _question(
-    kernel: Floats | Products,
+    kernel: Floats | Products | _eigenflow.Genotypes,
     y: ArrayLike,
     offset: ArrayLike | None,
     covariates: ArrayLike | None,

@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from . import _eigenflow, _frames
 from ._arrays import Floats, Integers, converting, floats, matrix, vector
 from ._frames import Labels
+from ._genotypes import Genotypes, People
 
 Block: TypeAlias = tuple[list[str], Floats] | tuple[str, list[str], Integers]
 
@@ -24,6 +25,7 @@ class Rows(NamedTuple):
     covariates: list[Block]
     offset: list[Block]
     gram: Floats | None
+    genotypes: _eigenflow.Genotypes | None
     groups: list[Block]
     row_labels: list[str]
 
@@ -44,6 +46,10 @@ class Table:
         self.labelled: set[Hashable] = set()
         # The positions of the columns whose type says that they are categories.
         self.categorical: list[int] = []
+        self.genotypes = data.packed if isinstance(data, Genotypes) else None
+        if self.genotypes is not None:
+            self.parts, self.width, self.is_frame = [], 0, False
+            return
         with converting(name):
             frame = _frames.as_frame(data) if len(getattr(data, "shape", ())) != 1 else None
             self.is_frame = frame is not None
@@ -136,7 +142,8 @@ def rows(
         features=[] if precomputed else table.blocks(names),
         covariates=covariates.blocks(covariates.numbered("covariate")) if covariates else [],
         offset=[] if offset is None else [(["offset"], vector(offset, "offset")[:, None])],
-        gram=table.gram() if precomputed else None,
+        gram=table.gram() if precomputed and table.genotypes is None else None,
+        genotypes=table.genotypes,
         groups=[] if groups is None else [("groups", *group_labels(groups))],
         row_labels=[],
     )
@@ -145,6 +152,8 @@ def rows(
 def check_order(X: Any, precomputed: bool, **others: Any) -> None:
     """Refuse inputs whose pandas indexes say that their rows are in different orders."""
     indexes = {name: _frames.index(data) for name, data in {"X": X, **others}.items()}
+    if isinstance(X, People):
+        indexes["X"] = X.iid
     if precomputed:
         indexes["the header of X"] = kernel_header(X)
     _frames.check_order(indexes)
