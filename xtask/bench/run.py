@@ -261,17 +261,15 @@ def main(filters: list[str]) -> None:
         mice,
         heritability,
     ]
-    every = [*cases, growth, scale, biobank]
-    chosen = (
-        [case for case in every if any(word in case.__name__ for word in filters)]
-        if filters
-        else cases
-    )
-    if not chosen:
-        raise SystemExit(f"the cases are {', '.join(case.__name__ for case in every)}")
+    real_tables = [tasks.real_regression, tasks.real_classes, tasks.real_promises]
+    on_request = [growth, scale, biobank, *real_tables]
+    named = {case.__name__: case for case in cases + on_request}
+    chosen = [case for name, case in named.items() if any(word in name for word in filters)]
+    if filters and not chosen:
+        raise SystemExit(f"the cases are {', '.join(named)}")
     print("| Work | Peer | Library | Command | Python | Goal |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        for case in chosen:
+        for case in chosen or cases:
             case(Bench(Path(folder)))
 
 
