@@ -175,7 +175,8 @@ impl<'a> Lanczos<'a> {
         pass(
             self.kernel,
             probing.then_some(Job::Probes(probes, span)).into_iter().chain(runs).collect(),
-        )
+        )?;
+        self.survey.review()
     }
 
     /// Makes passes until there is an `answer`. Asking costs a small eigenproblem, so it is done

@@ -13,6 +13,8 @@ use crate::Error;
 const PROBES: usize = 13;
 /// Enough block steps for the test, and for the df of all but very long training.
 const PROBE_STEPS: usize = 24;
+/// Half as many are enough if no eigenvalue is over this multiple of their mean, as among unrelated people.
+const NARROW: f64 = 5.0;
 
 /// The kernel beside a span, and the probes that estimate its spectrum there.
 pub struct Survey {
@@ -25,6 +27,8 @@ pub struct Survey {
     pub wanted_steps: usize,
     /// The probes' latest Ritz pairs, which cost an eigenproblem.
     ritz: Ritz,
+    /// The steps that they take unless more are asked for.
+    least_steps: usize,
 }
 
 impl Survey {
@@ -44,7 +48,15 @@ impl Survey {
             }),
         };
         let probes = Probes::new(&span, PROBES, image.norm(), seed);
-        Ok(Self { span, image, moments, ritz: probes.krylov.ritz()?, probes, wanted_steps: 0 })
+        Ok(Self {
+            span,
+            image,
+            moments,
+            ritz: probes.krylov.ritz()?,
+            probes,
+            wanted_steps: 0,
+            least_steps: PROBE_STEPS,
+        })
     }
 
     /// The mean and the standard deviation of the eigenvalues, if both traces are known.
@@ -59,7 +71,20 @@ impl Survey {
 
     /// Lets the probes join the passes from now on.
     pub fn start(&mut self) {
-        self.wanted_steps = self.wanted_steps.max(PROBE_STEPS);
+        self.wanted_steps = self.wanted_steps.max(self.least_steps);
+    }
+
+    /// Halfway through their steps, lets the probes stop if the spectrum is narrow.
+    pub fn review(&mut self) -> Result<(), Error> {
+        if (self.probes.steps(), self.wanted_steps) == (PROBE_STEPS / 2, PROBE_STEPS)
+            && let Some(trace) = self.moments.trace
+        {
+            self.refresh()?;
+            if self.ritz.values[0] <= NARROW * trace / self.moments.directions {
+                (self.least_steps, self.wanted_steps) = (PROBE_STEPS / 2, PROBE_STEPS / 2);
+            }
+        }
+        Ok(())
     }
 
     pub fn is_ready(&self) -> bool {
