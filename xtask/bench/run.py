@@ -252,7 +252,7 @@ def main(filters: list[str]) -> None:
         small_kernels,
         predicting,
         targets,
-        tasks.classes,
+        tasks.classifier,
         tasks.automatic_kernel,
         network,
         monte_carlo,

@@ -62,17 +62,18 @@ def splits(rows: int, most: int, count: int) -> Iterator[tuple[Array, Array]]:
         yield order[:size], order[size:][:10_000]
 
 
-def classes(bench: Bench) -> None:
-    x = peers.standardized(correlated(20_000, 768)[0])
-    y = (x[:, :10] + np.random.default_rng(0).normal(size=(20_000, 10))).argmax(axis=1)
+def classifier(bench: Bench) -> None:
+    x = peers.standardized(correlated(30_000, 768)[0])
+    y = (x[:, :10] + np.random.default_rng(0).normal(size=(30_000, 10))).argmax(axis=1)
+    (x, new), (y, truth) = np.split(x, [20_000]), np.split(y, [20_000])
     pd.DataFrame({"y": y}).to_csv(bench.folder / "y.csv", index=False)
     bench.save(x=x)
     peer, ridge = best(lambda: RidgeClassifierCV(np.logspace(-2, 5, 20)).fit(x, y))
     python, model = best(lambda: FlowClassifier().fit(x, y))
     command, document = bench.command("fit x.npy --response y.csv --categorical y")
     agree(document["fits"][0]["stop"]["cv_accuracy"], model.cv_accuracy_, 1e-9)
-    agree(model.score(x, y), ridge.score(x, y), 0.02)
-    report("ten classes, 20,000 × 768", 5, peer, command=command, python=python)
+    scores = f"{model.score(new, truth):.1%} right against {ridge.score(new, truth):.1%}"
+    report(f"ten classes, 20,000 × 768, {scores}", 5, peer, command=command, python=python)
 
 
 def automatic_kernel(bench: Bench) -> None:

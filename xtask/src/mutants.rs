@@ -9,13 +9,14 @@ use xshell::{Shell, cmd};
 
 use crate::{QUICK_TIER, WITHOUT_SNAPSHOTS, harness};
 
-const PACKAGES: [&str; 7] = [
+const PACKAGES: [&str; 8] = [
     "eigenflow-numerics",
     "eigenflow-filters",
     "eigenflow-de",
     "eigenflow-montecarlo",
     "eigenflow-reml",
     "eigenflow-kernels",
+    "eigenflow-genotypes",
     "eigenflow",
 ];
 

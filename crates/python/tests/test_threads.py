@@ -53,7 +53,7 @@ def test_ctrl_c_does_not_wait_for_a_decomposition():
         watcher = threading.Thread(target=interrupt)
         try:
             watcher.start()
-            eigenflow.FlowRegressor("rbf", filter="ridge").fit(X, X[:, 0])
+            eigenflow.FlowRegressor("rbf", solver="dense").fit(X, X[:, 0])
         except KeyboardInterrupt:
             watcher.join()
             print(len(os.listdir("/proc/self/task")) > threads)
