@@ -4,7 +4,7 @@ use anyhow::Result;
 use eigenflow::nalgebra::DVector;
 use eigenflow::{Ids, Model, Predictions, is_unnamed_index};
 
-use crate::input::{Joining, Loaded, Needs, NewRows, Reader};
+use crate::input::{Linking, Loaded, MatchBy, Needs, NewRows, Reader};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -21,8 +21,15 @@ pub struct Arguments {
     /// The kernel with the training rows, where the table holds covariates or ids
     #[arg(long, value_name = "FILE")]
     gram: Option<PathBuf>,
-    #[command(flatten)]
-    joining: Joining,
+    /// More columns, matched by id; may be repeated
+    #[arg(long, value_name = "FILE")]
+    join: Vec<PathBuf>,
+    /// The column that names each row, in the output and between files [default: worked out]
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    id: Vec<String>,
+    /// How to pair the rows of two files, where their ids leave that open
+    #[arg(long = "match", value_enum, value_name = "BY")]
+    match_by: Option<MatchBy>,
     /// The covariates, if they came from a file
     #[arg(long, value_name = "FILE")]
     covariates: Option<PathBuf>,
@@ -45,8 +52,8 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         gram,
         covariates: arguments.covariates.as_deref(),
         offset: arguments.offset.as_deref(),
-        join: &arguments.joining.files,
-        linking: arguments.joining.linking(),
+        join: &arguments.join,
+        linking: Linking { id: &arguments.id, by: arguments.match_by },
         ..NewRows::default()
     };
     let Loaded { inputs, ids, empty_rows, .. } = rows.load(&needs, &arguments.reader)?;

@@ -1,6 +1,6 @@
 //! A table together with the files that are joined to it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use eigenflow::{
@@ -20,26 +20,6 @@ pub enum MatchBy {
     Id,
     /// The rows are in the same order
     Position,
-}
-
-/// The options that bring in further files.
-#[derive(clap::Args)]
-pub struct Joining {
-    /// More columns, matched by id; may be repeated
-    #[arg(long = "join", value_name = "FILE")]
-    pub files: Vec<PathBuf>,
-    /// The column that names each row, by which files are matched [default: worked out]
-    #[arg(long, value_name = "COLS", value_delimiter = ',')]
-    id: Vec<String>,
-    /// How to pair the rows of two files, where their ids leave that open
-    #[arg(long = "match", value_enum, value_name = "BY")]
-    match_by: Option<MatchBy>,
-}
-
-impl Joining {
-    pub fn linking(&self) -> Linking<'_> {
-        Linking { id: &self.id, by: self.match_by }
-    }
 }
 
 /// What the user said about pairing rows.

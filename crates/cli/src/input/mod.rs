@@ -8,7 +8,7 @@ mod reader;
 mod roles;
 mod sheet;
 
-pub use joined::{Joining, Linking, MatchBy};
+pub use joined::{Linking, MatchBy};
 pub use new_rows::{Loaded, Needs, NewRows};
 pub use reader::Reader;
 pub use roles::{Dataset, Extras, Roles};

@@ -10,7 +10,7 @@ use eigenflow_tables::{find, select};
 use super::joined::{Joined, Reading};
 use super::kernel::Kernel;
 use super::sheet::select_here;
-use super::{Joining, Linking, Needs, Reader};
+use super::{Linking, MatchBy, Needs, Reader};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum MissingName {
@@ -42,8 +42,15 @@ pub struct Roles {
     /// Columns of numbers that are categories; such a target, like one of text, is classified
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
     categorical: Vec<String>,
-    #[command(flatten)]
-    joining: Joining,
+    /// More columns, matched by id; may be repeated
+    #[arg(long, value_name = "FILE")]
+    join: Vec<PathBuf>,
+    /// The column that names each row, by which files are matched [default: worked out]
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    id: Vec<String>,
+    /// How to pair the rows of two files, where their ids leave that open
+    #[arg(long = "match", value_enum, value_name = "BY")]
+    match_by: Option<MatchBy>,
     /// The column whose equal values mark rows that are left out, and tested, together
     #[arg(long, value_name = "COL")]
     group: Option<String>,
@@ -87,14 +94,13 @@ impl Roles {
     }
 
     pub fn linking(&self) -> Linking<'_> {
-        self.joining.linking()
+        Linking { id: &self.id, by: self.match_by }
     }
 
     /// Every file that [`Self::load`] reads.
     pub fn files(&self, extras: &Extras) -> Vec<PathBuf> {
         let sides = extras.covariates.iter().chain(&extras.offset).filter_map(|name| file(name));
-        let named =
-            self.table.iter().chain(&self.joining.files).chain(&self.response).chain(&extras.gram);
+        let named = self.table.iter().chain(&self.join).chain(&self.response).chain(&extras.gram);
         named.cloned().chain(sides).collect()
     }
 
@@ -177,7 +183,7 @@ impl Roles {
         let kernel = |path| Kernel::read(path, reader, self.linking(), false);
         let kernel = extras.gram.as_deref().map(kernel).transpose()?;
         let mut rows = Joined::open(reading, self.table.as_deref(), kernel, |_| Ok(()))?;
-        self.joining.files.iter().try_for_each(|path| rows.merge(path))?;
+        self.join.iter().try_for_each(|path| rows.merge(path))?;
         Ok(rows)
     }
 
