@@ -61,9 +61,9 @@ macro_rules! all_claims {
             R13 promises::r13_the_promised_error_is_kept random "The promised error is the held-out error, also with copies, groups, thin columns and classes.";
             R14 classes::r14_classes random "The left-out accuracy equals refits, and held-out probabilities are calibrated.";
             R15 genotypes::r15_heritability random "h², its standard error and the reliabilities solve the mixed-model equations, and h² ± 1.96 s.e. covers.";
+            R16 networks::r16_network_stops_near_its_best random "A network that stops at its kernel's level of training error is near its best test error.";
             R17 promises::r17_the_automatic_kernel random "The automatic kernel is near a grid's best in hindsight, and its test holds its level.";
             R18 promises::r18_intervals_follow_the_noise random "Intervals cover new rows overall, and in each fifth of them by prediction.";
-            R16 networks::r16_network_stops_near_its_best random "A network that stops at its kernel's level of training error is near its best test error.";
             R19 stopping::r19_many_targets random "Targets that are fitted together get the residuals of refits, and the results that each has alone.";
             R20 sweep::r20_awkward_tables random "On awkward tables the default fit keeps its level, its error and its coverage, and ignores order and units.";
         }
