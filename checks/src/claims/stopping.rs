@@ -305,8 +305,8 @@ pub fn r19_many_targets(trial: &mut Trial) -> Result<()> {
                     alone.test.p_value(),
                     1e-9,
                 );
-                let gap = difference(&found.fit.fitted, &problem.fit(filter)?.fitted);
-                trial.at_most("the fit against one target's", gap, 1e-9);
+                let gap = (found.fit.fitted - problem.fit(filter)?.fitted).norm() / values.norm();
+                trial.at_most("the fit against one target's, relative to the target", gap, 1e-9);
             }
         }
     }
