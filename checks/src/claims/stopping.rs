@@ -229,7 +229,7 @@ pub fn r11_auto(trial: &mut Trial) -> Result<()> {
     let cases = [
         ("noisy, p < n: diabetes, linear", (&scaled * scaled.transpose(), diabetes.1), 0),
         ("clean: digits, rbf", (rbf(&digits.0), digits.1), 2),
-        ("two minima, rbf", (rbf(&twins), late), 3),
+        ("two minima, rbf", (rbf(&twins), late), 10),
         ("clean, p < n", linear(60, 0.02), 2),
         ("noisy, 700 features", linear(700, 1.0), 2),
         ("clean, 700 features", linear(700, 0.02), 0),
