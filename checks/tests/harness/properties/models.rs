@@ -137,6 +137,7 @@ fn each_of_many_targets_keeps_its_own_path_and_its_own_failure() -> anyhow::Resu
             let [together, alone] =
                 [together, settings.fit(&features, values)?].map(|it| it.analysis.cv.unwrap());
             assert_close!(together.mse(), alone.mse(), 1e-7);
+            assert_near!(together.residuals, alone.residuals, 1e-7);
             assert_eq!(together.path.times, alone.path.times);
             assert_near!(
                 DVector::from(together.path.errors),
