@@ -52,14 +52,4 @@ impl Classes {
             left_out_accuracy: right as f64 / rows as f64,
         }
     }
-
-    /// The probabilities for `scores`, which have a column for each class.
-    pub fn probabilities(&self, mut scores: DMatrix<f64>) -> DMatrix<f64> {
-        for mut row in scores.row_iter_mut() {
-            let top = row.max();
-            row.apply(|score| *score = ((*score - top) / self.temperature).exp());
-            row /= row.sum();
-        }
-        scores
-    }
 }

@@ -53,6 +53,7 @@ mod preprocessing;
 mod regression;
 mod rows;
 mod selection;
+mod softmax;
 mod solving;
 mod store;
 mod summary;

@@ -14,6 +14,7 @@ use crate::encoding::{Rule, Term};
 use crate::gram::Placement;
 use crate::intervals::LeftOut;
 use crate::preprocessing::{Design, Preprocessing};
+use crate::softmax::softmax;
 use crate::target::Target;
 use crate::trajectory::Units;
 use crate::{Error, Inputs, KernelSummary, Predictions, Substitution};
@@ -228,7 +229,7 @@ impl Model {
                 let likeliest = DVector::from_fn(scores.nrows(), |row, _| {
                     scores.row(row).transpose().imax() as f64
                 });
-                (likeliest, Some(classes.probabilities(scores)))
+                (likeliest, Some(softmax(scores, classes.temperature)))
             }
         };
         Ok(Predictions { values, probabilities, substitutions, absent_markers })

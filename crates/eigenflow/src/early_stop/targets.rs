@@ -4,6 +4,7 @@ use eigenflow_numerics::{Groups, require_finite, require_length, require_that};
 use nalgebra::{DMatrix, DVector};
 
 use crate::Error;
+use crate::softmax::log_softmax;
 
 /// Two rows leave one direction beside the intercept, and so no choice of when to stop.
 const LEAST_ROWS: usize = 3;
@@ -87,7 +88,7 @@ impl Targets {
     /// The `outputs` on the scale of the values: as they are, or as probabilities.
     pub(super) fn predictions(&self, outputs: &DMatrix<f64>) -> Result<DMatrix<f64>, Error> {
         let scores = self.scores(outputs)?;
-        Ok(if self.labels.is_some() { log_softmax(scores).map(f64::exp) } else { scores })
+        Ok(if self.labels.is_some() { log_softmax(scores, 1.0).map(f64::exp) } else { scores })
     }
 
     /// The `outputs` with a column for each column of the values.
@@ -122,16 +123,7 @@ pub(super) fn mean_square(values: &DMatrix<f64>) -> f64 {
 }
 
 pub(super) fn cross_entropy(logits: DMatrix<f64>, labels: &[usize]) -> f64 {
-    let logarithms = log_softmax(logits);
+    let logarithms = log_softmax(logits, 1.0);
     let total: f64 = labels.iter().enumerate().map(|(row, &label)| logarithms[(row, label)]).sum();
     -total / labels.len() as f64
-}
-
-fn log_softmax(mut logits: DMatrix<f64>) -> DMatrix<f64> {
-    for mut row in logits.row_iter_mut() {
-        let top = row.max();
-        let sum: f64 = row.iter().map(|logit| (logit - top).exp()).sum();
-        row.apply(|logit| *logit = *logit - top - sum.ln());
-    }
-    logits
 }
