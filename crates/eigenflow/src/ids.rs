@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use crate::columns::{is_id_name, is_index_name, is_row_number_name};
 use crate::data::Values;
+use crate::text::unguarded;
 use crate::{Column, Nature};
 
 /// How sure it is that some values name the rows, from the least sure to the most.
@@ -126,8 +127,7 @@ fn digits(id: &str) -> Option<Cow<'_, str>> {
 /// formula is no part of it.
 fn keys(ids: &[String], by_value: bool) -> Vec<Cow<'_, str>> {
     fn key(id: &str, by_value: bool) -> Cow<'_, str> {
-        let guarded = id.strip_prefix('\'').filter(|rest| rest.starts_with(['=', '+', '-', '@']));
-        by_value.then(|| digits(id)).flatten().unwrap_or(guarded.unwrap_or(id).into())
+        by_value.then(|| digits(id)).flatten().unwrap_or(unguarded(id).into())
     }
     ids.iter().map(|id| key(id, by_value)).collect()
 }

@@ -51,3 +51,24 @@ pub fn validation(folds: usize, usage: &Usage) -> String {
 pub fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}'), " ")
 }
+
+/// A spreadsheet takes a cell that starts with one of these for a formula.
+const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
+
+/// A user's text as a CSV cell that no spreadsheet takes for a formula. A [join](crate::join())
+/// ignores the apostrophe that this adds.
+///
+/// ```
+/// use eigenflow::text::guarded;
+///
+/// assert_eq!(["=A1", "-7", "s1"].map(guarded), ["'=A1", "-7", "s1"]);
+/// ```
+pub fn guarded(cell: &str) -> String {
+    let is_formula = cell.starts_with(FORMULA_STARTS) && cell.parse::<f64>().is_err();
+    if is_formula { format!("'{cell}") } else { cell.into() }
+}
+
+/// The cell without the apostrophe that [`guarded`] adds.
+pub(crate) fn unguarded(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(cell)
+}

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use eigenflow::nalgebra::DVector;
+use eigenflow::text::guarded;
 use eigenflow::{Ids, Model, Predictions, is_unnamed_index};
 
 use crate::input::{Linking, Loaded, MatchBy, Needs, NewRows, Reader};
@@ -116,7 +117,7 @@ enum Cell {
 /// The rows' ids and then the `columns`, with an empty row after each count of rows in `empty_rows`.
 fn as_csv(ids: Option<&Ids>, columns: &[Output<'_>], empty_rows: &[usize]) -> Result<String> {
     let id_names = ids.map_or(&[][..], |ids| &ids.columns);
-    let heading = |name: &String| output::as_text(if is_unnamed_index(name) { "id" } else { name });
+    let heading = |name: &String| guarded(if is_unnamed_index(name) { "id" } else { name });
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(
         id_names.iter().map(heading).chain(columns.iter().map(|column| column.heading.clone())),
@@ -128,9 +129,9 @@ fn as_csv(ids: Option<&Ids>, columns: &[Output<'_>], empty_rows: &[usize]) -> Re
         }
         let id = ids.map_or("", |ids| &ids.values[row]);
         let parts = id.splitn(id_names.len(), '\t').chain(std::iter::repeat(""));
-        let parts: Vec<_> = parts.take(id_names.len()).map(output::as_text).collect();
+        let parts: Vec<_> = parts.take(id_names.len()).map(guarded).collect();
         let cell = |column: &Output<'_>| match column.labels {
-            Some(labels) => Cell::Text(output::as_text(&labels[column.values[row] as usize])),
+            Some(labels) => Cell::Text(guarded(&labels[column.values[row] as usize])),
             None => Cell::Number(column.values[row]),
         };
         writer.serialize((parts, columns.iter().map(cell).collect::<Vec<_>>()))?;

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::Result;
+use eigenflow::text::guarded;
 use eigenflow::{Effects, Fitted};
 
-use super::{as_text, notice};
+use super::notice;
 
 /// Writes a row for everyone, under their `ids` or else their numbers from 1.
 pub fn write(
@@ -29,7 +30,7 @@ pub fn write(
         let cells = effects.iter().map(|one| {
             (one.predictions[row], one.effects[row], one.reliabilities.as_ref().map(|all| all[row]))
         });
-        writer.serialize((as_text(&id.replace('\t', " ")), cells.collect::<Vec<_>>()))?;
+        writer.serialize((guarded(&id.replace('\t', " ")), cells.collect::<Vec<_>>()))?;
     }
     if effects.iter().any(|one| one.reliabilities.is_none()) {
         notice(

@@ -32,12 +32,6 @@ pub fn notice_substitutions<'a>(predictions: impl IntoIterator<Item = &'a Predic
     }
 }
 
-/// A user's text as a CSV cell that no spreadsheet takes for a formula.
-pub fn as_text(cell: &str) -> String {
-    let is_formula = cell.starts_with(['=', '+', '-', '@']) && cell.parse::<f64>().is_err();
-    if is_formula { format!("'{cell}") } else { cell.into() }
-}
-
 /// The lines as one text.
 pub fn lines(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| printable(&line) + "\n").collect()
