@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::Column;
 use crate::data::Values;
-use crate::{Column, Substitution};
 
 /// The numbers that people write for a missing value.
 const MISSING_CODES: [f64; 4] = [-9.0, -99.0, -999.0, -9999.0];
@@ -241,24 +241,4 @@ fn shape(text: &str) -> Option<String> {
     // Bare numbers are text only where someone asked for that, and an underscore marks an id.
     let plain = text.parse::<f64>().is_ok() || text.contains('_');
     (leads && !plain && text.contains(|letter: char| letter.is_ascii_digit())).then_some(shape)
-}
-
-/// What predicting did about cells that it could not use, in one line for each kind of cell.
-/// A column that several models report counts once.
-pub fn substitution_notices<'a>(all: impl IntoIterator<Item = &'a Substitution>) -> Vec<String> {
-    let mut seen = HashSet::new();
-    let all: Vec<_> = all.into_iter().filter(|cells| seen.insert(&cells.column)).collect();
-    let line = |count: fn(&Substitution) -> usize, what: &str, outcome: &str| {
-        let columns: Vec<_> = all.iter().filter(|cells| count(cells) > 0).collect();
-        let total: usize = columns.iter().map(|cells| count(cells)).sum();
-        let names: Vec<_> = columns.iter().take(3).map(|one| format!("{:?}", one.column)).collect();
-        let more = match columns.len() - names.len() {
-            0 => String::new(),
-            more => format!(" and {more} more column(s)"),
-        };
-        (total > 0).then(|| format!("{total} {what} in {}{more} {outcome}", names.join(", ")))
-    };
-    let unseen = "hold a category unseen in training, which gets no effect in a feature and the mean effect in a covariate";
-    let missing = line(|cells| cells.missing, "missing cell(s)", "took the training mean");
-    missing.into_iter().chain(line(|cells| cells.unseen, "cell(s)", unseen)).collect()
 }

@@ -78,7 +78,7 @@ pub mod numerics {
 }
 
 pub use atomic::{check_writable, write_atomically};
-pub use columns::{Nature, is_id_name, is_unnamed_index, may_hold_codes, substitution_notices};
+pub use columns::{Nature, is_id_name, is_unnamed_index, may_hold_codes};
 pub use comparison::Comparison;
 pub use curve::{Curve, CurvePoint, Draws, LearningCurve};
 pub use data::{Column, Inputs, Source};

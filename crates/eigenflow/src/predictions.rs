@@ -1,3 +1,7 @@
+//! Predictions, what they could not use, and their score on held-out rows.
+
+use std::collections::HashSet;
+
 use eigenflow_numerics::require_length;
 use nalgebra::{DMatrix, DVector};
 use serde::Serialize;
@@ -32,6 +36,29 @@ pub struct Predictions {
 }
 
 impl Predictions {
+    /// What predicting did about absent markers, missing cells and unseen categories, in at most
+    /// one line for each. A column that several of the models report counts once.
+    pub fn notices(all: &[Self]) -> Vec<String> {
+        let mut notices = Vec::new();
+        if let Some(absent @ 1..) = all.iter().map(|one| one.absent_markers).max() {
+            notices.push(format!(
+                "{absent} of the model's markers are absent, and count as missing calls"
+            ));
+        }
+        let mut seen = HashSet::new();
+        let columns = all.iter().flat_map(|one| &one.substitutions);
+        let columns: Vec<_> = columns.filter(|cells| seen.insert(&cells.column)).collect();
+        if let Some((total, names)) = tally(&columns, |cells| cells.missing) {
+            notices.push(format!("{total} missing cell(s) in {names} took the training mean"));
+        }
+        if let Some((total, names)) = tally(&columns, |cells| cells.unseen) {
+            notices.push(format!(
+                "{total} cell(s) in {names} hold a category unseen in training, which gets no effect in a feature and the mean effect in a covariate"
+            ));
+        }
+        notices
+    }
+
     /// The mean squared error over the rows that have a target.
     ///
     /// # Errors
@@ -48,6 +75,20 @@ impl Predictions {
             Err(target.problem("has no values to test on, or an infinite one"))
         }
     }
+}
+
+/// The total of one `count` over the `columns`, and the names of the first few that add to it.
+/// A total of 0 gives `None`.
+fn tally(columns: &[&Substitution], count: fn(&Substitution) -> usize) -> Option<(usize, String)> {
+    const NAMED: usize = 3;
+    let columns: Vec<_> = columns.iter().filter(|cells| count(cells) > 0).collect();
+    let total: usize = columns.iter().map(|cells| count(cells)).sum();
+    let names: Vec<_> = columns.iter().take(NAMED).map(|one| format!("{:?}", one.column)).collect();
+    let more = match columns.len() - names.len() {
+        0 => String::new(),
+        more => format!(" and {more} more column(s)"),
+    };
+    (total > 0).then(|| (total, names.join(", ") + &more))
 }
 
 /// How well held-out rows were predicted.

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use eigenflow::{Coefficients, Column, Effects, Fitted, Inputs, Model, Operator, Summary};
+use eigenflow::{
+    Coefficients, Column, Effects, Fitted, Inputs, Model, Operator, Predictions, Summary,
+};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
@@ -32,10 +34,6 @@ pub struct Models {
     shown: Vec<Fitted>,
 }
 
-/// The predictions of one target, or its probabilities for one class after another, for each
-/// column its counts of missing and of unseen cells, and the number of absent markers.
-type Predicted = (Array, Vec<(String, usize, usize)>, usize);
-
 #[pymethods]
 impl Models {
     #[new]
@@ -49,23 +47,18 @@ impl Models {
         Ok((py.get_type::<Self>(), (contents,)))
     }
 
-    fn predict(&self, py: Python<'_>, rows: Rows<'_>) -> PyResult<Vec<Predicted>> {
+    /// Each target's predictions, or its probabilities for one class after another. With them come
+    /// the notices about what they could not use.
+    fn predict(&self, py: Python<'_>, rows: Rows<'_>) -> PyResult<(Vec<Array>, Vec<String>)> {
         let inputs = rows.inputs()?;
         worker::run_on_table(py, shape(&inputs, self.models.len()), false, |progress| {
-            let predict = |model: &Model| {
-                let predictions = model.predict_watched(&inputs, progress)?;
-                let values = match &predictions.probabilities {
-                    Some(probabilities) => probabilities.as_slice(),
-                    None => predictions.values.as_slice(),
-                };
-                let notes = predictions.substitutions.iter();
-                Ok((
-                    values.into(),
-                    notes.map(|note| (note.column.clone(), note.missing, note.unseen)).collect(),
-                    predictions.absent_markers,
-                ))
+            let predict = |model: &Model| model.predict_watched(&inputs, progress);
+            let all = self.models.iter().map(predict).collect::<Result<Vec<_>, _>>()?;
+            let values = |predictions: &Predictions| match &predictions.probabilities {
+                Some(probabilities) => Array::from(probabilities.as_slice()),
+                None => Array::from(predictions.values.as_slice()),
             };
-            self.models.iter().map(predict).collect()
+            Ok((all.iter().map(values).collect(), Predictions::notices(&all)))
         })
     }
 

@@ -1,6 +1,6 @@
 //! The library's rules on rows and columns, with their remedies in Python's terms.
 
-use eigenflow::{Column, Nature, Substitution};
+use eigenflow::{Column, Nature};
 use eigenflow_tables::{Cells, Error, read_cells};
 use pyo3::prelude::*;
 
@@ -81,17 +81,9 @@ fn out_of_order(ours: Vec<String>, theirs: Vec<String>) -> bool {
     eigenflow::out_of_order(&ours, &theirs)
 }
 
-/// Sums up each column's counts of missing and of unseen cells.
-#[pyfunction]
-fn substitution_notices(counts: Vec<(String, usize, usize)>) -> Vec<String> {
-    let record = |(column, missing, unseen)| Substitution { column, missing, unseen };
-    eigenflow::substitution_notices(&counts.into_iter().map(record).collect::<Vec<_>>())
-}
-
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(read_text, module)?)?;
     module.add_function(wrap_pyfunction!(row_labels, module)?)?;
     module.add_function(wrap_pyfunction!(check_codes, module)?)?;
-    module.add_function(wrap_pyfunction!(out_of_order, module)?)?;
-    module.add_function(wrap_pyfunction!(substitution_notices, module)?)
+    module.add_function(wrap_pyfunction!(out_of_order, module)?)
 }

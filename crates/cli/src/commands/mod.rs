@@ -17,7 +17,7 @@ use crate::output;
 use kernel_options::KernelOptions;
 use outcome::Outcome;
 
-/// The predictions of each model.
+/// The predictions of each model. What they could not use is said once, on standard error.
 fn predictions<'a>(
     models: impl IntoIterator<Item = &'a Model>,
     inputs: &Inputs<'_>,
@@ -26,7 +26,9 @@ fn predictions<'a>(
     let predict = |model: &Model| model.predict_watched(inputs, &progress);
     let all = models.into_iter().map(predict).collect::<Result<Vec<_>, _>>()?;
     drop(progress);
-    output::notice_substitutions(&all);
+    for notice in Predictions::notices(&all) {
+        output::notice(&notice);
+    }
     Ok(all)
 }
 

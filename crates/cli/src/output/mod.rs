@@ -8,7 +8,6 @@ mod progress;
 use std::io::Write;
 
 use anyhow::Result;
-use eigenflow::Predictions;
 use eigenflow::text::printable;
 use tabwriter::{Alignment, TabWriter};
 
@@ -18,18 +17,6 @@ pub use progress::progress;
 /// Writes one line to standard error. If that fails there is nowhere left to say so.
 pub fn notice(line: &str) {
     let _ = writeln!(std::io::stderr(), "{}", printable(line));
-}
-
-/// Says, once for all targets, what predicting did about cells that it could not use.
-pub fn notice_substitutions<'a>(predictions: impl IntoIterator<Item = &'a Predictions>) {
-    let predictions: Vec<_> = predictions.into_iter().collect();
-    if let Some(absent @ 1..) = predictions.iter().map(|one| one.absent_markers).max() {
-        notice(&format!("{absent} of the model's markers are absent, and count as missing calls"));
-    }
-    let all = predictions.iter().flat_map(|predictions| &predictions.substitutions);
-    for line in eigenflow::substitution_notices(all) {
-        notice(&line);
-    }
 }
 
 /// The lines as one text.

@@ -219,11 +219,7 @@ class FlowEstimator(BaseEstimator):  # type: ignore[misc]
         rows = _tables.rows(table, self._names, self._precomputed, unpenalized, offset)
         if self.check_columns:
             _tables.check_codes(rows)
-        predicted = self._models.predict(rows)
-        counts = [count for _, counts, _ in predicted for count in counts]
-        for notice in _eigenflow.substitution_notices(counts):
+        predictions, notices = self._models.predict(rows)
+        for notice in notices:
             warnings.warn(notice, stacklevel=3)
-        if absent := max(absent for _, _, absent in predicted):
-            notice = f"{absent} of the model's markers are absent, and count as missing calls"
-            warnings.warn(notice, stacklevel=3)
-        return [values for values, _, _ in predicted]
+        return predictions
