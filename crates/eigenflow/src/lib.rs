@@ -104,8 +104,8 @@ pub use selection::Candidate;
 pub use solving::{Problem, SolverChoice, Solving};
 pub use store::{from_bytes, load, save, to_bytes};
 pub use summary::{
-    CvSummary, KernelSummary, LinearSummary, MarkerSummary, PreprocessingSummary, RemlSummary,
-    StopSummary, Summary, TableSummary, TestSummary, Verdicts, finiteness,
+    CvSummary, KernelSummary, LinearSummary, PreprocessingSummary, RemlSummary, StopSummary,
+    Summary, TableSummary, TestSummary, Verdicts, finiteness,
 };
 pub use training::{Trained, Training};
 pub use trajectory::{Checkpoint, Ending};

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use eigenflow_tables::{Dialect, read_lines};
+use serde::Serialize;
 
 use crate::Error;
 
@@ -24,17 +25,17 @@ pub struct Marker {
 }
 
 /// How many markers a kinship uses, and why it leaves the others out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct MarkerCounts {
-    /// Those that it uses.
+    /// The markers that it uses.
     pub used: usize,
-    /// Those on X, Y and MT.
+    /// The markers on X, Y and MT.
     pub not_autosomal: usize,
-    /// Those with a negative position, which is PLINK's mark for a marker to skip.
+    /// The other markers with a negative position, which is PLINK's mark for one to skip.
     pub unplaced: usize,
-    /// Those of which the calls show only one allele, or none.
+    /// The other markers whose calls show only one allele, or none.
     pub monomorphic: usize,
-    /// The missing calls at the markers that it uses.
+    /// The missing calls at the markers that it uses, among everyone in the file.
     pub missing_calls: usize,
 }
 

@@ -8,7 +8,7 @@ use eigenflow_filters::Family;
 use eigenflow_reml::{Estimate, Heritability, ScoreTest};
 use serde::{Serialize, Serializer};
 
-pub use table::{KernelSummary, MarkerSummary, PreprocessingSummary, TableSummary};
+pub use table::{KernelSummary, PreprocessingSummary, TableSummary};
 pub use verdicts::Verdicts;
 
 use crate::{Coefficients, Fitted, Score};

@@ -3,10 +3,9 @@
 use std::fmt;
 
 use eigenflow_filters::Family;
+use eigenflow_genotypes::MarkerCounts;
 
-use super::{
-    KernelSummary, LinearSummary, MarkerSummary, RemlSummary, Summary, TableSummary, TestSummary,
-};
+use super::{KernelSummary, LinearSummary, RemlSummary, Summary, TableSummary, TestSummary};
 use crate::text::{number, printable};
 use crate::{Candidate, Score};
 
@@ -31,7 +30,7 @@ fn counted(counts: &[(usize, &str)]) -> String {
     counts.map(|(count, what)| format!("{count} {what}")).collect::<Vec<_>>().join("; ")
 }
 
-fn markers(counts: MarkerSummary) -> String {
+fn markers(counts: MarkerCounts) -> String {
     counted(&[
         (counts.used, "used"),
         (counts.not_autosomal, "on X, Y or MT left out"),

@@ -122,29 +122,7 @@ pub struct PreprocessingSummary {
     pub whole_values: Option<usize>,
     /// What became of the markers of genotypes.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub markers: Option<MarkerSummary>,
-}
-
-/// What became of the markers. See [`MarkerCounts`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct MarkerSummary {
-    /// How many were used.
-    pub used: usize,
-    /// How many were left out because they lie on X, Y or MT.
-    pub not_autosomal: usize,
-    /// How many others, because their position is negative.
-    pub unplaced: usize,
-    /// How many others, because they show only one allele.
-    pub monomorphic: usize,
-    /// The missing calls at those that were used, among everyone in the file.
-    pub missing_calls: usize,
-}
-
-impl From<MarkerCounts> for MarkerSummary {
-    fn from(counts: MarkerCounts) -> Self {
-        let MarkerCounts { used, not_autosomal, unplaced, monomorphic, missing_calls } = counts;
-        Self { used, not_autosomal, unplaced, monomorphic, missing_calls }
-    }
+    pub markers: Option<MarkerCounts>,
 }
 
 impl TableSummary {
@@ -177,7 +155,7 @@ impl TableSummary {
                 levels,
                 thin: columns.thin,
                 whole_values: usage.whole_values,
-                markers: columns.markers.map(Into::into),
+                markers: columns.markers,
             },
             kernel,
             candidates,
