@@ -63,7 +63,7 @@ impl Outcome {
             table: self.test.as_deref(),
             response: self.test_response.as_deref(),
             join: &self.test_join,
-            linking: roles.linking(),
+            linking: roles.joins.linking(),
             with_targets: true,
             ..NewRows::default()
         }

@@ -5,7 +5,7 @@ use eigenflow::nalgebra::DVector;
 use eigenflow::text::guarded;
 use eigenflow::{Ids, Model, Predictions, is_unnamed_index};
 
-use crate::input::{Linking, Loaded, MatchBy, Needs, NewRows, Reader};
+use crate::input::{JoinOptions, Loaded, Needs, NewRows, Reader};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -22,15 +22,8 @@ pub struct Arguments {
     /// The kernel with the training rows, where the table holds covariates or ids
     #[arg(long, value_name = "FILE")]
     gram: Option<PathBuf>,
-    /// More columns, matched by id; may be repeated
-    #[arg(long, value_name = "FILE")]
-    join: Vec<PathBuf>,
-    /// The column that names each row, in the output and between files [default: worked out]
-    #[arg(long, value_name = "COLS", value_delimiter = ',')]
-    id: Vec<String>,
-    /// How to pair the rows of two files, where their ids leave that open
-    #[arg(long = "match", value_enum, value_name = "BY")]
-    match_by: Option<MatchBy>,
+    #[command(flatten)]
+    joins: JoinOptions,
     /// The covariates, if they came from a file
     #[arg(long, value_name = "FILE")]
     covariates: Option<PathBuf>,
@@ -53,8 +46,8 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         gram,
         covariates: arguments.covariates.as_deref(),
         offset: arguments.offset.as_deref(),
-        join: &arguments.join,
-        linking: Linking { id: &arguments.id, by: arguments.match_by },
+        join: &arguments.joins.join,
+        linking: arguments.joins.linking(),
         ..NewRows::default()
     };
     let Loaded { inputs, ids, empty_rows, .. } = rows.load(&needs, &arguments.reader)?;

@@ -2,43 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail, ensure};
-use eigenflow::{
-    Column, Gram, IdKind, Ids, Inputs, Join, JoinCount, JoinError, Matching, Nature, Side,
-    is_id_name,
-};
+use anyhow::{Result, bail, ensure};
+use eigenflow::{Column, Gram, IdKind, Ids, Inputs, Join, JoinCount, Nature, Side, is_id_name};
 use eigenflow_tables::{find, select};
 
 use super::kernel::Kernel;
+use super::linking::with_remedy;
 use super::sheet::{Sheet, select_here};
-use super::{Reader, plink};
-
-/// What `--match` takes.
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum MatchBy {
-    /// Labels that only count are ids too
-    Id,
-    /// The rows are in the same order
-    Position,
-}
-
-/// What the user said about pairing rows.
-#[derive(Clone, Copy, Default)]
-pub struct Linking<'a> {
-    pub id: &'a [String],
-    pub by: Option<MatchBy>,
-}
-
-impl Linking<'_> {
-    fn matching(self) -> Matching {
-        match self.by {
-            Some(MatchBy::Id) => Matching::Id,
-            Some(MatchBy::Position) => Matching::Position,
-            None if self.id.is_empty() => Matching::Auto,
-            None => Matching::Strict,
-        }
-    }
-}
+use super::{Linking, Reader, plink};
 
 /// How every file of one command is read. The lists take names, globs and ranges.
 pub(super) struct Reading<'a> {
@@ -354,19 +325,4 @@ fn keep_matched(
     for column in columns.chain(targets) {
         *column = column.pick(&kept);
     }
-}
-
-fn with_remedy(error: JoinError) -> anyhow::Error {
-    let remedy = match error {
-        JoinError::Ambiguous { .. } => "pass --match id or --match position",
-        JoinError::TwoWays { .. } | JoinError::Lengths { .. } => "name the ids with --id",
-        JoinError::Disjoint { .. } | JoinError::NoIds { .. } => {
-            "mend the ids, or pass --match position if the rows are in the same order"
-        }
-        JoinError::Repeated { .. } => {
-            "only the main table may repeat an id, and then it needs --group"
-        }
-        _ => return error.into(),
-    };
-    anyhow!("{error}; {remedy}")
 }

@@ -2,13 +2,14 @@
 
 mod joined;
 mod kernel;
+mod linking;
 mod new_rows;
 mod plink;
 mod reader;
 mod roles;
 mod sheet;
 
-pub use joined::{Linking, MatchBy};
+pub use linking::{JoinOptions, Linking, MatchBy};
 pub use new_rows::{Loaded, Needs, NewRows};
 pub use reader::Reader;
 pub use roles::{Dataset, Extras, Roles};

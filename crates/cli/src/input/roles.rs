@@ -10,7 +10,7 @@ use eigenflow_tables::{find, select};
 use super::joined::{Joined, Reading};
 use super::kernel::Kernel;
 use super::sheet::select_here;
-use super::{Linking, MatchBy, Needs, Reader};
+use super::{JoinOptions, Needs, Reader};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum MissingName {
@@ -23,6 +23,8 @@ enum MissingName {
 /// The options of every command that trains on a table.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Columns (lists take names, globs and first:last)")]
+// `curve` refuses this group beside a spectrum. clap leaves it empty for a struct that flattens another.
+#[group(args = ["table", "target", "response", "features", "exclude", "categorical", "group", "missing"])]
 pub struct Roles {
     /// The table: delimited text or .npy, gzipped or not, PLINK's .bed or .raw, or - for standard input
     #[arg(help_heading = None::<&str>)]
@@ -42,15 +44,8 @@ pub struct Roles {
     /// Columns of numbers that are categories; such a target, like one of text, is classified
     #[arg(long, value_name = "COLS", value_delimiter = ',')]
     categorical: Vec<String>,
-    /// More columns, matched by id; may be repeated
-    #[arg(long, value_name = "FILE")]
-    join: Vec<PathBuf>,
-    /// The column that names each row, by which files are matched [default: worked out]
-    #[arg(long, value_name = "COLS", value_delimiter = ',')]
-    id: Vec<String>,
-    /// How to pair the rows of two files, where their ids leave that open
-    #[arg(long = "match", value_enum, value_name = "BY")]
-    match_by: Option<MatchBy>,
+    #[command(flatten)]
+    pub joins: JoinOptions,
     /// The column whose equal values mark rows that are left out, and tested, together
     #[arg(long, value_name = "COL")]
     group: Option<String>,
@@ -93,14 +88,11 @@ impl Roles {
         }
     }
 
-    pub fn linking(&self) -> Linking<'_> {
-        Linking { id: &self.id, by: self.match_by }
-    }
-
     /// Every file that [`Self::load`] reads.
     pub fn files(&self, extras: &Extras) -> Vec<PathBuf> {
         let sides = extras.covariates.iter().chain(&extras.offset).filter_map(|name| file(name));
-        let named = self.table.iter().chain(&self.join).chain(&self.response).chain(&extras.gram);
+        let named =
+            self.table.iter().chain(&self.joins.join).chain(&self.response).chain(&extras.gram);
         named.cloned().chain(sides).collect()
     }
 
@@ -170,7 +162,7 @@ impl Roles {
         let data = data.chain(by_name).chain(&extras.covariates).chain(&extras.offset);
         let reading = Reading {
             reader,
-            linking: self.linking(),
+            linking: self.joins.linking(),
             as_text: self.categorical.iter().chain(&self.group).cloned().collect(),
             data: data.filter(|item| file(item).is_none()).cloned().collect(),
             exclude: &self.exclude,
@@ -180,10 +172,10 @@ impl Roles {
             genotypes,
             people: Vec::new(),
         };
-        let kernel = |path| Kernel::read(path, reader, self.linking(), false);
+        let kernel = |path| Kernel::read(path, reader, self.joins.linking(), false);
         let kernel = extras.gram.as_deref().map(kernel).transpose()?;
         let mut rows = Joined::open(reading, self.table.as_deref(), kernel, |_| Ok(()))?;
-        self.join.iter().try_for_each(|path| rows.merge(path))?;
+        self.joins.join.iter().try_for_each(|path| rows.merge(path))?;
         Ok(rows)
     }
 

@@ -61,6 +61,21 @@ fn a_table_has_a_curve_and_a_forecast() {
 }
 
 #[test]
+fn a_spectrum_goes_with_no_option_of_a_table() {
+    let scratch = Scratch::new();
+    scratch.refuses(&format!("{LAW} diabetes.csv"), "cannot be used with");
+    let (help, _) = scratch.run("curve -h");
+    let section = help.split("\n\n").find(|section| section.starts_with("Columns")).unwrap();
+    let options = section.lines().filter_map(|line| line.split_whitespace().next());
+    let options: Vec<&str> = options.filter(|word| word.starts_with("--")).collect();
+    assert!(options.contains(&"--target") && options.contains(&"--match"), "{help}");
+    for option in options {
+        let value = if option == "--missing" { "mean" } else { "id" };
+        scratch.refuses(&format!("{LAW} {option} {value}"), "cannot be used with");
+    }
+}
+
+#[test]
 fn matched_filters_differ_by_their_known_amount() {
     assert_close(
         &Scratch::new().json("filters --lambda 0.01")["largest_difference"]["size"],

@@ -27,7 +27,7 @@ enum EstimatorName {
 /// The options of a curve from a spectrum, which do not go with a table.
 #[derive(clap::Args)]
 #[command(next_help_heading = "From a spectrum")]
-#[group(conflicts_with_all = ["Roles", "kernel", "gamma", "depth", "no_intercept", "no_standardize", "Extras"])]
+#[group(conflicts_with_all = ["Roles", "JoinOptions", "kernel", "gamma", "depth", "no_intercept", "no_standardize", "Extras"])]
 struct Theory {
     /// The eigenvalues are k^(−α)
     #[arg(long, value_name = "A", requires = "alpha_prime")]
