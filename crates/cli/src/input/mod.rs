@@ -6,6 +6,7 @@ mod linking;
 mod new_rows;
 mod plink;
 mod reader;
+mod reading;
 mod roles;
 mod sheet;
 

@@ -7,8 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 use eigenflow::{Column, Ids, Inputs, Model, Source};
 use eigenflow_tables::find;
 
-use super::joined::{Joined, Reading};
+use super::joined::Joined;
 use super::kernel::Kernel;
+use super::reading::Reading;
 use super::sheet::Sheet;
 use super::{Linking, Reader};
 use crate::output::notice;

@@ -7,8 +7,9 @@ use eigenflow::genotypes::companions;
 use eigenflow::{Column, Inputs, Missing, Nature, Source, is_unnamed_index};
 use eigenflow_tables::{find, select};
 
-use super::joined::{Joined, Reading};
+use super::joined::Joined;
 use super::kernel::Kernel;
+use super::reading::Reading;
 use super::sheet::select_here;
 use super::{JoinOptions, Needs, Reader};
 

@@ -3,6 +3,7 @@
 pub mod effects;
 mod files;
 pub mod fits;
+pub mod predictions;
 mod progress;
 
 use std::io::Write;
