@@ -8,7 +8,7 @@ use eigenflow::genotypes::{is_kinship, read_kinship};
 use eigenflow::{Gram, IdKind, Ids, Side};
 use eigenflow_tables::{Matrix, ids_file, read_ids, read_matrix};
 
-use super::{Linking, MatchBy, Reader};
+use super::{Linking, MatchBy, Reader, plink};
 
 pub(super) struct Kernel {
     pub gram: Gram<'static>,
@@ -105,11 +105,10 @@ fn one_labelling(down: Option<Ids>, across: &mut Option<Ids>) -> Option<Ids> {
 /// The IID in a kernel's .id file and, if it has families, the FID with the IID.
 fn ids_beside(path: &Path, reader: &Reader, rows: usize) -> Result<Vec<Ids>> {
     let mut columns = read_ids(path, &reader.dialect())?;
-    let member = Ids::new("IID", columns.pop().unwrap_or_default(), IdKind::Evident);
-    let (file, count) = (path.display(), member.values.len());
+    let members = columns.pop().unwrap_or_default();
+    let (file, count) = (path.display(), members.len());
     ensure!(count == rows, "{file} has {count} ids, and the kernel beside it has {rows} rows");
-    let both = columns.pop().map(|family| Ids::new("FID", family, IdKind::Evident).and(&member));
-    Ok([member].into_iter().chain(both).collect())
+    Ok(plink::ids(columns.pop(), members))
 }
 
 /// Whether its columns stand for the same individuals as its rows, to judge by the first of each.

@@ -96,12 +96,17 @@ impl Reader {
     }
 }
 
-/// The IID, and the FID with the IID.
+/// The ways to name some people: by their IID, and by their FID with it if they have `families`.
+pub(super) fn ids(families: Option<Vec<String>>, members: Vec<String>) -> Vec<Ids> {
+    let member = Ids::new("IID", members, IdKind::Evident);
+    let both = families.map(|families| Ids::new("FID", families, IdKind::Evident).and(&member));
+    [member].into_iter().chain(both).collect()
+}
+
+/// The [`ids`] of the people who have these `genotypes`.
 pub(super) fn ids_of(genotypes: &Genotypes) -> Vec<Ids> {
     let people = genotypes.people();
-    let member = Ids::new("IID", people.members, IdKind::Evident);
-    let both = Ids::new("FID", people.families, IdKind::Evident).and(&member);
-    vec![member, both]
+    ids(Some(people.families), people.members)
 }
 
 /// The values of those `ids` that are an FID with an IID.
@@ -110,14 +115,12 @@ pub(super) fn people_among(ids: &[Ids]) -> Vec<String> {
     both.map(|ids| ids.values.clone()).unwrap_or_default()
 }
 
-/// The names of a file's columns without the # that PLINK 2 puts before the first. A file that
-/// `lacks_header` gets FID, IID, V3, V4, …
-pub(super) fn plain_names(names: &[String], lacks_header: bool) -> Vec<String> {
-    let plain = |(name, number): (&String, usize)| match (name.as_str(), number, lacks_header) {
-        ("#FID", 1, _) | (_, 1, true) => "FID".into(),
-        ("#IID", 1, _) | (_, 2, true) => "IID".into(),
-        (_, _, true) => format!("V{number}"),
-        _ => name.clone(),
+/// The names of these `columns` in a file of PLINK's that has no header: FID, IID, V3, V4, …
+pub(super) fn default_names(columns: usize) -> Vec<String> {
+    let name = |number: usize| match number {
+        1 => "FID".into(),
+        2 => "IID".into(),
+        _ => format!("V{number}"),
     };
-    names.iter().zip(1..).map(plain).collect()
+    (1..=columns).map(name).collect()
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use eigenflow::{Column, Inputs, is_unnamed_index};
 use eigenflow_tables::{Dialect, read_table};
 
-use super::plink::plain_names;
+use super::plink::default_names;
 use super::sheet::Sheet;
 
 /// How text files are written, where their content leaves it open.
@@ -62,8 +62,11 @@ impl Reader {
         as_text: &dyn Fn(&[String]) -> Vec<usize>,
     ) -> Result<Sheet> {
         let lacks_header = self.lacks_header(path, people);
+        let renamed = |names: &[String]| {
+            if lacks_header { default_names(names.len()) } else { names.to_vec() }
+        };
         let flags = |names: &[String]| {
-            let names = &plain_names(names, lacks_header);
+            let names = &renamed(names);
             let from_plink = names.iter().any(|name| name == "IID");
             let is_id = |name: &String| from_plink && ["FID", "IID"].contains(&name.as_str());
             let mut flags: Vec<_> =
@@ -76,7 +79,7 @@ impl Reader {
         let file = if path == "-" { "standard input".into() } else { path.display().to_string() };
         let header_line = if lacks_header { Some(0) } else { self.header_line };
         let mut table = read_table(path, &Dialect { header_line, ..self.dialect() }, &flags)?;
-        let names = plain_names(&table.names(), lacks_header);
+        let names = renamed(&table.names());
         for (column, name) in table.columns.iter_mut().zip(names) {
             column.name = name;
         }
