@@ -5,9 +5,6 @@ use std::collections::{HashMap, HashSet};
 use crate::Column;
 use crate::data::Values;
 
-/// The numbers that people write for a missing value.
-const MISSING_CODES: [f64; 4] = [-9.0, -99.0, -999.0, -9999.0];
-
 /// Up to this many doses, grades or days are categories as much as they are amounts.
 const FEW_LEVELS: usize = 20;
 
@@ -105,12 +102,6 @@ pub fn is_id_name(name: &str) -> bool {
         || is_row_number_name(name)
 }
 
-/// Whether any of the `values` is low enough to be a [code](Column::missing_code). It is a quick look
-/// at a whole matrix, in whatever order that is stored.
-pub fn may_hold_codes(values: &[f64]) -> bool {
-    values.iter().fold(false, |found, value| found | (*value <= MISSING_CODES[0]))
-}
-
 impl Column<'_> {
     /// What the column is, by its name and its values.
     ///
@@ -157,26 +148,6 @@ impl Column<'_> {
         }
     }
 
-    /// A code such as −99 that stands more than once, far below all the other values: they are
-    /// never negative, or the gap is over half their range.
-    pub fn missing_code(&self) -> Option<f64> {
-        if matches!(&self.values, Values::Numbers { values, stride: 1 } if !may_hold_codes(values))
-        {
-            return None;
-        }
-        let is_code = |value: &f64| MISSING_CODES.contains(value);
-        let codes: Vec<f64> = self.present().filter(is_code).collect();
-        if codes.len() < 2 {
-            return None;
-        }
-        let others = || self.present().filter(|value| !is_code(value));
-        let (least, most) = (others().reduce(f64::min)?, others().reduce(f64::max)?);
-        MISSING_CODES.into_iter().find(|code| {
-            let far = least >= 0.0 || least - code > (most - least) / 2.0;
-            far && codes.iter().filter(|found| *found == code).count() > 1
-        })
-    }
-
     /// Whether it holds only whole numbers, and the first of them mostly differ.
     pub(crate) fn starts_like_ids(&self) -> bool {
         let mut first: Vec<f64> = self.present().take(64).take_while(is_whole).collect();
@@ -192,15 +163,6 @@ impl Column<'_> {
         let mut seen = HashSet::new();
         let distinct = self.present().all(|value| is_whole(&value) && seen.insert(value.to_bits()));
         (distinct && seen.len() > 1).then(|| self.present().collect())
-    }
-
-    /// The numbers that are not missing.
-    fn present(&self) -> impl Iterator<Item = f64> {
-        let (values, stride): (&[f64], _) = match &self.values {
-            Values::Numbers { values, stride } => (values, *stride),
-            Values::Labels { .. } => (&[], 1),
-        };
-        values.iter().step_by(stride).copied().filter(|value| !value.is_nan())
     }
 }
 

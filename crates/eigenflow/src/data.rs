@@ -131,6 +131,15 @@ impl<'a> Column<'a> {
         }
     }
 
+    /// The numbers that are not missing.
+    pub(crate) fn present(&self) -> impl Iterator<Item = f64> {
+        let (values, stride): (&[f64], _) = match &self.values {
+            Values::Numbers { values, stride } => (values, *stride),
+            Values::Labels { .. } => (&[], 1),
+        };
+        values.iter().step_by(stride).copied().filter(|value| !value.is_nan())
+    }
+
     /// The numbers in these `rows`.
     pub(crate) fn gather(&self, rows: impl Iterator<Item = usize>) -> Result<DVector<f64>, Error> {
         match &self.values {

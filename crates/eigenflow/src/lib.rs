@@ -46,6 +46,8 @@ mod ids;
 mod intervals;
 mod join;
 mod kernel;
+mod loss;
+mod missing_codes;
 mod model;
 mod predictions;
 mod prepared;
@@ -78,7 +80,7 @@ pub mod numerics {
 }
 
 pub use atomic::{check_writable, write_atomically};
-pub use columns::{Nature, is_id_name, is_unnamed_index, may_hold_codes};
+pub use columns::{Nature, is_id_name, is_unnamed_index};
 pub use comparison::Comparison;
 pub use curve::{Curve, CurvePoint, Draws, LearningCurve};
 pub use data::{Column, Inputs, Source};
@@ -89,12 +91,14 @@ pub use eigenflow_genotypes::Genotypes;
 pub use eigenflow_numerics::{Operator, Progress, Spectrum};
 pub use eigenflow_reml::{Plan, Stop, Tails};
 pub use error::Error;
-pub use estimation::{Estimation, Loss, RemlFit};
+pub use estimation::{Estimation, RemlFit};
 pub use fitted::Fitted;
 pub use gram::Gram;
 pub use ids::{IdKind, Ids};
 pub use join::{Join, JoinCount, JoinError, Matching, Side, join, out_of_order};
 pub use kernel::{KernelChoice, KernelOperator};
+pub use loss::Loss;
+pub use missing_codes::may_hold_codes;
 pub use model::{Coefficients, Model};
 pub use predictions::{Predictions, Score, Substitution};
 pub use prepared::{Preparation, Prepared};

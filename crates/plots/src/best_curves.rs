@@ -6,7 +6,7 @@ use eigenflow::{CurvePoint, LearningCurve};
 use crate::Error;
 use crate::axis::Scale;
 use crate::chart::{Chart, Panel};
-use crate::figures::{along, simulated, slope};
+use crate::curves::{along, simulated, slope};
 use crate::series::{BLUE, GREEN, GREY, Mark, ORANGE, Series};
 
 /// The axis reaches at least this far, so that most changes of law move the curves and not the axis.

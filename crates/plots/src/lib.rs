@@ -14,14 +14,16 @@
 mod axis;
 mod best_curves;
 mod chart;
+mod curves;
 mod diagnostics;
-mod figures;
+mod filters;
 mod report;
 mod series;
 mod text;
 
 pub use best_curves::{BestCurves, best_curves};
-pub use figures::{data_curve, filters, filters_over, learning_curve};
+pub use curves::{data_curve, learning_curve};
+pub use filters::{filters, filters_over};
 pub use report::{fit_report, fit_section, train_report};
 
 /// What can go wrong in drawing.

@@ -7,6 +7,7 @@ mod arrays;
 mod curve;
 mod early_stop;
 mod figure;
+mod filters;
 mod genotypes;
 mod inference;
 mod operator;
@@ -32,8 +33,8 @@ fn _eigenflow(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<early_stop::EarlyStop>()?;
     module.add_class::<early_stop::Targets>()?;
     module.add_class::<figure::Figure>()?;
-    module.add_function(wrap_pyfunction!(figure::filters, module)?)?;
-    module.add_function(wrap_pyfunction!(figure::kept, module)?)?;
+    module.add_function(wrap_pyfunction!(filters::filters, module)?)?;
+    module.add_function(wrap_pyfunction!(filters::kept, module)?)?;
     module.add_class::<genotypes::Genotypes>()?;
     module.add_function(wrap_pyfunction!(genotypes::read_kinship, module)?)?;
     module.add_function(wrap_pyfunction!(genotypes::rows_of_people, module)?)?;

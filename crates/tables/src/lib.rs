@@ -6,6 +6,7 @@
 mod cell;
 mod column;
 mod error;
+mod ids;
 mod layout;
 mod limits;
 mod lines;
@@ -19,8 +20,9 @@ mod text;
 
 pub use column::{Cells, read_cells};
 pub use error::{Error, Place};
+pub use ids::{ids_file, read_ids};
 pub use lines::read_lines;
-pub use matrix::{Matrix, ids_file, read_ids, read_matrix};
+pub use matrix::{Matrix, read_matrix};
 pub use names::{find, select};
 pub use table::{Column, Table, read_table};
 

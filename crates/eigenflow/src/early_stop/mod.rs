@@ -4,6 +4,7 @@
 //! learns features. The training error does, so the rule is a level of that error.
 
 mod targets;
+mod watch;
 
 use eigenflow_filters::{Family, Response};
 use eigenflow_numerics::{Operator, Span, require_length};
@@ -16,6 +17,7 @@ use crate::{Error, Problem, Solving};
 
 pub use targets::Targets;
 use targets::{cross_entropy, mean_square};
+pub use watch::{Status, Watch};
 
 /// The level lies this share of the way from the kernel's training error up to its left-out error.
 /// A kernel that does best by interpolating would otherwise ask for an error of 0. On the
@@ -27,8 +29,6 @@ const LEAST_LEVEL: f64 = 1e-6;
 const SIGNIFICANT: f64 = 0.05;
 /// A gain in squared error is real beyond this many of its standard errors.
 const CLEAR_GAIN: f64 = 3.0;
-/// Training has stalled if doubling it closed less than this share of the remaining gap.
-const STALLED: f64 = 0.05;
 
 /// The training error at which a network should stop, from its tangent kernel before training.
 ///
@@ -168,67 +168,4 @@ fn kernel_errors(
         cross_entropy(fitted / temperature, labels),
         cross_entropy(left_out / temperature, &left_out_labels),
     )
-}
-
-/// How training stands against its [`Level`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    /// The error is above the level, and may yet fall to it.
-    Training,
-    /// The error has been as low as the level.
-    Reached,
-    /// The error has levelled off above the level, as under dropout or weight decay.
-    Stalled,
-}
-
-impl Status {
-    /// The status as the command and Python write it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Training => "training",
-            Self::Reached => "reached",
-            Self::Stalled => "stalled",
-        }
-    }
-}
-
-/// Follows a network's training error, at evenly spaced checks, until it is time to stop.
-#[derive(Clone, Debug)]
-pub struct Watch {
-    target_error: f64,
-    patience: usize,
-    /// The lowest error up to each check.
-    lowest: Vec<f64>,
-}
-
-impl Watch {
-    /// A patience that suits one check an epoch.
-    pub const PATIENCE: usize = 20;
-
-    /// A watch that does not give up on `target_error` before it has made `patience` checks.
-    pub fn new(target_error: f64, patience: usize) -> Self {
-        Self { target_error, patience, lowest: Vec::new() }
-    }
-
-    /// Takes the next training error.
-    ///
-    /// Training has stalled if the second half of all checks gained less than a twentieth of what is
-    /// still missing, and at most half as much as the first. The latter lets a slow and steady
-    /// descent go on. Any error that converges above the target meets both in the end.
-    pub fn observe(&mut self, error: f64) -> Status {
-        let now = self.lowest.last().map_or(error, |lowest| lowest.min(error));
-        self.lowest.push(now);
-        if now <= self.target_error {
-            return Status::Reached;
-        }
-        let halfway = self.lowest[(self.lowest.len() - 1) / 2];
-        let (early_gain, late_gain) = (self.lowest[0] - halfway, halfway - now);
-        let is_progressing =
-            late_gain >= STALLED * (now - self.target_error) || late_gain > 0.5 * early_gain;
-        if is_progressing || self.lowest.len() < self.patience {
-            Status::Training
-        } else {
-            Status::Stalled
-        }
-    }
 }
