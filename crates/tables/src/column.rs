@@ -109,15 +109,17 @@ impl Builder {
         }
     }
 
-    /// Starts on labels if most of the first `cells` are words, so that an id among them which looks
-    /// like a number, such as `10E1`, keeps its spelling.
+    /// Starts on labels if most of the first `cells` that are not missing are words. An id among them
+    /// that looks like a number, such as `10E1`, then keeps its spelling, and a numeric code for a
+    /// missing label is not taken for a number.
     pub fn look_ahead<'a>(&mut self, cells: impl Iterator<Item = &'a [u8]>, notation: Notation) {
-        let vote = |cell| match notation.read(cell) {
-            Cell::Text => 1,
-            Cell::Missing => 0,
-            _ => -1,
-        };
-        if matches!(self, Self::Numbers { .. }) && cells.take(16).map(vote).sum::<i32>() > 0 {
+        const VOTERS: usize = 16;
+        let votes = cells.filter_map(|cell| match notation.read(cell) {
+            Cell::Text => Some(1),
+            Cell::Missing => None,
+            _ => Some(-1),
+        });
+        if matches!(self, Self::Numbers { .. }) && votes.take(VOTERS).sum::<i32>() > 0 {
             *self = Self::Labels(Box::default());
         }
     }

@@ -157,6 +157,13 @@ fn more_codes_mark_missing_cells() {
 }
 
 #[test]
+fn labels_may_start_with_a_long_run_of_a_numeric_code() {
+    let dialect = Dialect { missing: vec!["-9".into()], ..Dialect::default() };
+    let text = format!("site,y\n{}north,2\nsouth,3\n", "-9,1\n".repeat(40));
+    assert_says(table_with(&text, &dialect), &format!("site={}north/south", "?/".repeat(40)));
+}
+
+#[test]
 fn an_id_that_looks_like_a_number_keeps_its_spelling() {
     assert_eq!(shown(table("w,y\n10E1,1\n10A1,2\n10B1,3\n")), "w=10E1/10A1/10B1 y=[1.0, 2.0, 3.0]");
     assert_says(table("w,y\n1,1\nlow,2\nlow,3\n"), "\"low\" is not a number");
