@@ -4,7 +4,8 @@ use crate::Error;
 
 /// The exponent of a table's curve keeps about this share of itself over the next two doublings.
 const KEPT: f64 = 0.85;
-/// The margins of the band, below and above, for what neither of its scenarios covers.
+/// The margins of the band, below and above, as factors. They allow for what the two scenarios of
+/// [`Forecast::lower`] and [`Forecast::upper`] do not cover.
 const MARGINS: [f64; 2] = [0.95, 1.03];
 /// Nine in ten normal errors are within this many standard errors.
 const STANDARD_ERRORS: f64 = 1.645;

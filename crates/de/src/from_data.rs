@@ -92,7 +92,7 @@ impl Sample<'_> {
         let free = self.spectrum.sum(|h| mu / (h + mu));
         let free2 = free * free / self.spectrum.sum(|h| (mu / (h + mu)).powi(2));
         let (kappa, unused) = (mu * rows / free, (free2 - (rows - n)) / n);
-        // With μ at its floor, what is left of 1 − D₂/n at the threshold is the floor's own doing.
+        // At the interpolation threshold 1 − D₂/n is 0, and only the floor on μ keeps it above that.
         let diverges = unused * n < 1e-2 && size < self.rows;
         SamplePoint {
             size,

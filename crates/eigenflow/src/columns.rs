@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::Column;
 use crate::data::Values;
 
-/// Up to this many doses, grades or days are categories as much as they are amounts.
+/// Text such as `10 mg` with no more levels than this is taken for categories, as doses or grades are.
 const FEW_LEVELS: usize = 20;
 
 /// The last whole number below which an `f64` holds them all.
@@ -49,15 +49,15 @@ const PREFIXES: [&str; 12] =
 /// Whether a column may become a feature without being asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Nature {
-    /// It may.
+    /// Ordinary data, which may.
     Data,
     /// It names the rows: a saved index, PLINK's IID, or text with no value twice.
     Label,
-    /// Distinct whole numbers under a name like `id`. Only the user knows.
+    /// Distinct whole numbers under a name like `id`. Only the user knows whether they are ids.
     Identifier,
     /// It counts the rows, and so predicts any target that the table is sorted by.
     Counter,
-    /// Dates, or numbers with units, of which this is one. As text they would be many categories.
+    /// Dates, or numbers with units, with an example. As text they would be many categories.
     Amounts(String),
 }
 

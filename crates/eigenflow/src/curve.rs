@@ -206,10 +206,9 @@ impl Curve {
             .collect();
         let simulation = Simulation { progress: self.progress.clone(), ..draws.simulation.clone() };
         let estimates = simulation.run(&spectrum, self.noise_variance, &cases)?;
-        finite
-            .into_iter()
-            .zip(estimates)
-            .for_each(|(point, estimate)| point.simulated = Some(estimate));
+        for (point, estimate) in finite.into_iter().zip(estimates) {
+            point.simulated = Some(estimate);
+        }
         Ok(Simulation::drawn_modes(&spectrum, &cases))
     }
 }

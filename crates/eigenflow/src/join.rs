@@ -158,49 +158,60 @@ pub fn join(table: &Side, other: &Side, matching: Matching) -> Result<Join, Join
     Ok(Join { rows: (0..rows).map(Some).collect(), by: None, count })
 }
 
-/// The lists of ids on one side, and on the other, with what they say.
+/// The positions of a list of ids in the table and of one in the other side, with their verdict.
 type Verdicts = [((usize, usize), Verdict)];
 
+/// What one list of ids from each side says about the pairing.
 fn judge(ours: &Ids, theirs: &Ids, matching: Matching) -> Verdict {
     let both = [ours, theirs];
     let (weaker, stronger) = (ours.kind.min(theirs.kind), ours.kind.max(theirs.kind));
-    // Two ordinary columns are ids only under one name, and a shared category is not an id.
-    let strangers =
-        stronger == IdKind::Possible && !ours.name().eq_ignore_ascii_case(&theirs.name());
-    if strangers && !hold_one_another(ours, theirs)
-        || stronger == IdKind::Possible && !mostly_distinct(theirs)
-    {
+    let (one_is_ordinary, both_are_ordinary) =
+        (weaker == IdKind::Possible, stronger == IdKind::Possible);
+    // Two ordinary columns under different names are related only if one holds all of the other.
+    let strangers = both_are_ordinary && !ours.name().eq_ignore_ascii_case(&theirs.name());
+    if strangers && !hold_one_another(ours, theirs) {
         return Verdict::Unrelated;
     }
+    // A category that both sides have is no id.
+    if both_are_ordinary && !mostly_distinct(theirs) {
+        return Verdict::Unrelated;
+    }
+
     let keys = comparable([&ours.values, &theirs.values]);
     let [our_keys, their_keys] = [distinct(&keys[0]), distinct(&keys[1])];
     let shared = our_keys.intersection(&their_keys).count();
     let fewer = our_keys.len().min(their_keys.len());
-    let (nested, most) = (shared == fewer, 2 * shared >= fewer);
-    let only_counts = |ids: &Ids| ids.kind <= IdKind::Index && ids.count_rows();
+    let (nested, share_most) = (shared == fewer, 2 * shared >= fewer);
     // Small numbers overlap with an index by chance, so they must lie wholly inside one another.
     let by_chance = !nested
         && (ours.kind == IdKind::Index) != (theirs.kind == IdKind::Index)
         && both.iter().all(|ids| ids.are_whole_numbers());
-    let unlike_ids = |ids: &Ids| ids.kind == IdKind::Possible && !mostly_distinct(ids);
-    let beside_index = weaker == IdKind::Possible && stronger == IdKind::Index;
+    let is_category = |ids: &Ids| ids.kind == IdKind::Possible && !mostly_distinct(ids);
     if shared == 0
-        || weaker == IdKind::Possible && (!most || by_chance)
-        || beside_index && both.into_iter().any(unlike_ids)
+        || one_is_ordinary && (!share_most || by_chance)
+        || stronger == IdKind::Index && both.into_iter().any(is_category)
     {
         return Verdict::Unrelated;
     }
-    let counting = stronger > IdKind::Possible && both.into_iter().any(only_counts);
-    let in_step = ours.values.len() == theirs.values.len() && both.into_iter().all(Ids::count_rows);
-    match () {
-        () if counting && in_step && nested => Verdict::Agree,
-        () if matching == Matching::Id => Verdict::Match(shared),
-        () if counting && in_step => Verdict::Unrelated,
-        () if counting || by_chance || strangers => Verdict::Doubt,
-        () if most || stronger == IdKind::Declared => Verdict::Match(shared),
-        // Two cohorts may share few members, but two runs of numbers may overlap by chance.
-        () if ours.are_whole_numbers() => Verdict::Doubt,
-        () => Verdict::Match(shared),
+
+    let only_counts = |ids: &Ids| ids.kind <= IdKind::Index && ids.count_rows();
+    let one_counts = !both_are_ordinary && both.into_iter().any(only_counts);
+    let both_count = one_counts
+        && ours.values.len() == theirs.values.len()
+        && both.into_iter().all(Ids::count_rows);
+    // Two cohorts may share few members, but two runs of numbers may overlap by chance.
+    let is_convincing = || share_most || stronger == IdKind::Declared || !ours.are_whole_numbers();
+    if both_count && nested {
+        Verdict::Agree
+    } else if matching == Matching::Id {
+        Verdict::Match(shared)
+    } else if both_count {
+        // One counts from 0 and the other from 1.
+        Verdict::Unrelated
+    } else if one_counts || by_chance || strangers || !is_convincing() {
+        Verdict::Doubt
+    } else {
+        Verdict::Match(shared)
     }
 }
 

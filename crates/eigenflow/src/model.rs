@@ -52,8 +52,9 @@ pub struct Model {
     pub(crate) target: String,
     pub(crate) preprocessing: Arc<Preprocessing>,
     pub(crate) predictor: Predictor,
-    /// This and the next have one column, or one for each class.
+    /// What the predictor multiplies. There is one column, or one for each class.
     pub(crate) weights: DMatrix<f64>,
+    /// The intercept and the covariates' coefficients, with as many columns.
     pub(crate) unpenalized: DMatrix<f64>,
     pub(crate) left_out: LeftOut,
     pub(crate) classes: Option<Classes>,

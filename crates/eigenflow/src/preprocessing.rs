@@ -9,7 +9,7 @@ use crate::{Column, ColumnUsage, Error, Inputs, Substitution};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Preprocessing {
-    /// The features as they were given, with those that are left out.
+    /// The names of all the features that were given, including those that are left out.
     pub given: Vec<String>,
     pub features: Encoding,
     pub covariates: Encoding,

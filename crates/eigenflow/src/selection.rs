@@ -125,7 +125,8 @@ fn better(first: Fitted, second: Fitted) -> Fitted {
 }
 
 impl Prepared<'_> {
-    /// The fit of each target under the best rbf kernel, or with `any_kind` the best of all.
+    /// The fit of each target under the best rbf kernel. With `any_kind`, the linear and the ntk
+    /// kernel compete too.
     ///
     /// Its p-value is the smallest among the kernels, times the number that could have been tried.
     pub(crate) fn select(
@@ -135,6 +136,7 @@ impl Prepared<'_> {
         solving: &Solving,
     ) -> Result<Vec<Fitted>, Error> {
         const NTK: KernelChoice = KernelChoice::Ntk { depth: None };
+        // This refuses a supplied kernel and genotypes, which leave nothing to choose.
         self.function(NTK)?;
         let mut search = Search::new(self, plan, solving.clone());
         let (mut start, mut directions, mut with_ntk) = (0, &[1, -1][..], any_kind);

@@ -37,7 +37,7 @@ pub fn setting(filter: Filter) -> String {
     }
 }
 
-/// How rows were left out, given the number of `folds` and how they used the table.
+/// The name of a fit's cross-validation, such as "leave-one-out" or "10-fold".
 pub fn validation(folds: usize, usage: &Usage) -> String {
     match usage.groups {
         None if folds >= usage.rows.len() => "leave-one-out".into(),

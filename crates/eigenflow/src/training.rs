@@ -27,7 +27,8 @@ pub struct Training {
     /// The learning rate, for the loss (1/2n)‖f − y‖².
     pub rate: f64,
     /// When to stop. [`Stop::Auto`] and [`Stop::Cv`] train to the kernel's [`Level`] of training error,
-    /// with momentum after 500 steps and for 2000 at most. The others give a count of plain steps.
+    /// with momentum after 500 steps and for 2000 at most. [`Stop::Reml`] and [`Stop::At`] give
+    /// a count of plain steps.
     pub stop: Stop,
     /// What the test may assume of the noise.
     pub tails: Tails,
@@ -67,7 +68,7 @@ pub struct Trained {
     pub fitted: Fitted,
     /// The steps that the network took. If it trained to a level, they are not the analysis's count.
     pub steps: u64,
-    /// That level of the training error.
+    /// The level of training error that it trained to, if it had one.
     pub target_error: Option<f64>,
     /// Why training ended.
     pub ending: Ending,
@@ -107,7 +108,7 @@ impl Training {
         let settings =
             Settings { scaling: Scaling::STANDARD, intercept: false, missing: self.missing };
         let Prepared { encoded, preprocessing, targets, .. } =
-            prepare_one(inputs.clone(), target, settings)?;
+            prepare_one(inputs.borrowed(), target, settings)?;
         let (Encoded::Features(features), None) = (encoded, &targets[0].classes) else {
             return Err(target.problem("holds classes, and this network fits numbers"));
         };
@@ -158,6 +159,10 @@ impl Training {
     }
 
     /// The level of training error to stop at, unless the stop is a count of steps.
+    ///
+    /// It cannot share the decomposition of the analysis. That one is of the whole kernel, which the
+    /// network follows, and the level's is of the kernel with the intercept projected out. Beyond
+    /// 1000 rows the level takes the Lanczos solver.
     fn target_error(
         &self,
         kernel: &SymmetricMatrix<'_>,

@@ -15,7 +15,7 @@ const DIVERGED: f64 = 100.0;
 /// Noisy data reaches its level in about this many plain steps. Clean data would need up to millions,
 /// so momentum then sets in.
 const PLAIN_STEPS: u64 = 500;
-/// The momentum is j/(j + this) after j steps of it, which go as far as j²/12 plain ones.
+/// After j steps with momentum, the momentum is j/(j + this). Those steps go as far as j²/12 plain ones.
 const DAMPING: f64 = 5.0;
 /// The most steps towards a level. They go as far as 190,000 plain ones.
 const MOST_STEPS_TO_LEVEL: u64 = 2000;
@@ -27,9 +27,9 @@ pub enum Ending {
     Counted,
     /// Its training error fell to the [level](crate::early_stop::Level).
     Reached,
-    /// That error levelled off above the level.
+    /// Its training error levelled off above the level.
     Stalled,
-    /// That error was still falling after 2000 steps.
+    /// Its training error was still falling after 2000 steps.
     OutOfSteps,
 }
 
@@ -76,7 +76,7 @@ impl Goal {
         }
     }
 
-    /// The momentum of the step after `step`. A count is one of plain steps.
+    /// The momentum of the step after `step`. Training to a count of steps never has any.
     fn momentum(&self, step: u64) -> Option<f64> {
         match self {
             Self::Steps(_) => None,
@@ -95,11 +95,11 @@ pub struct Checkpoint {
     pub step: u64,
     /// The network's error on the training rows.
     pub network_train: f64,
-    /// The flow's.
+    /// The error of the kernel's flow on the training rows.
     pub kernel_train: f64,
     /// The network's error on the test rows, if there are any.
     pub network_test: Option<f64>,
-    /// The flow's.
+    /// The error of the kernel's flow on the test rows, if there are any.
     pub kernel_test: Option<f64>,
 }
 

@@ -13,7 +13,7 @@ use crate::{Error, Marker, People};
 
 /// The last of these bytes says that the calls lie one marker after another.
 const SIGNATURE: [u8; 3] = [0x6c, 0x1b, 0x01];
-/// Nobody has two copies of the first allele at this many markers by chance.
+/// Padding reads as two copies of the first allele. Nobody has those at this many markers by chance.
 const TELLING: usize = 100;
 
 pub fn read(path: &Path, dialect: &Dialect) -> Result<(People, Vec<Marker>, Calls), Error> {

@@ -14,7 +14,7 @@ use crate::markers::not_autosomal;
 use crate::strip::Coding;
 use crate::{Error, Marker, MarkerCounts, Panel, People, bed, raw};
 
-/// Up to this many people do not repay the tables of a packed product.
+/// Up to this many people, forming their kinship is cheaper than the tables of packed products.
 const FEW_PEOPLE: usize = 256;
 /// The numbers that are unpacked at once, where a kinship is formed.
 const UNPACKED: usize = 1 << 20;
@@ -115,12 +115,12 @@ impl Genotypes {
         &self.file.markers
     }
 
-    /// How many of them the kinship uses.
+    /// How many markers the kinship uses, and why it leaves the others out.
     pub fn counts(&self) -> MarkerCounts {
         self.standardized().counts
     }
 
-    /// Those that it uses.
+    /// The markers that the kinship uses.
     pub fn panel(&self) -> &Arc<Panel> {
         &self.standardized().panel
     }

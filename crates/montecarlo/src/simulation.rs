@@ -130,10 +130,9 @@ impl Simulation {
                     let mut storage =
                         spare.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default();
                     let risks = plain::risks(population, &cases, &mut generator, &mut storage)?;
-                    spare
-                        .lock()
-                        .iter_mut()
-                        .for_each(|spare| spare.push(std::mem::take(&mut storage)));
+                    if let Ok(mut spare) = spare.lock() {
+                        spare.push(storage);
+                    }
                     risks
                 }
             };

@@ -63,7 +63,7 @@ pub fn read_kinship(py: Python<'_>, path: PathBuf) -> PyResult<(Array, IdColumns
     Ok((matrix.values.into_iter().collect(), ids))
 }
 
-/// Keeps the last `parts` of the id `columns`.
+/// The side of a join that the id `columns` name: by the IID, or with two `parts` by the FID too.
 fn side(name: &str, mut columns: IdColumns, parts: usize) -> Side {
     let named = ["IID", "FID"]
         .into_iter()

@@ -10,7 +10,7 @@ use crate::refusal;
 /// The value of each of a text column's `levels` if they are numbers, and `None` if they are labels.
 #[pyfunction]
 fn read_text(name: &str, levels: Vec<String>, repeats: bool) -> PyResult<Option<Array>> {
-    // The reader treats a column in which nothing repeats as ids.
+    // The reader treats a column in which nothing repeats as ids, so it must see any repeats.
     let cells = if repeats { [&levels[..], &levels[..]].concat() } else { levels.clone() };
     let is_bare = |level: &String| level.trim().parse::<f64>().is_ok();
     let found = match read_cells("", name, &cells) {

@@ -17,7 +17,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::refusal;
 
-/// Prompt to a person at a keyboard, and too rare to slow other Python threads.
+/// How often to look for Ctrl-C: soon enough for a person, and too rarely to slow other threads.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// A pool for a forked child, which rayon's global pool would leave waiting for threads that only
@@ -57,8 +57,8 @@ fn say(py: Python<'_>, text: &str) -> PyResult<()> {
     stream.call_method0("flush").map(drop)
 }
 
-/// Runs errands and signal handlers until the job hangs up or one of them raises. If there is a
-/// `latest` step, it is shown.
+/// Runs errands and signal handlers until the job hangs up or one of them raises. Meanwhile it
+/// shows the `latest` step, which only a verbose job reports.
 fn serve(errands: Receiver<Errand>, latest: &Mutex<Option<Step>>) -> PyResult<()> {
     let mut shown = String::new();
     loop {
@@ -81,6 +81,10 @@ fn serve(errands: Receiver<Errand>, latest: &Mutex<Option<Step>>) -> PyResult<()
     }
 }
 
+/// A table within both of these sizes is small.
+const SMALL_ROWS: usize = 256;
+const SMALL_COLUMNS: usize = 1000;
+
 /// [`run`] for a job on a table of this `shape`. A small one stays on the calling thread: starting
 /// another would take a good part of its time, and it ends before anyone could interrupt it.
 pub fn run_on_table<T: Send>(
@@ -89,7 +93,7 @@ pub fn run_on_table<T: Send>(
     verbose: bool,
     job: impl FnOnce(&Progress) -> Result<T, Error> + Send,
 ) -> PyResult<T> {
-    if rows > 256 || columns > 1000 {
+    if rows > SMALL_ROWS || columns > SMALL_COLUMNS {
         return run_showing(py, verbose, |caller| job(&caller.progress));
     }
     let pool = pool_after_fork()?;

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-/// Spelled out, since ignoring case would take sodium (Na) and a name (Nan) for missing values.
+/// The cells that are missing values. Each spelling is listed, since ignoring letter case
+/// would take sodium (Na) and a name (Nan) for missing values.
 const MISSING: [&str; 15] = [
     "", ".", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "null", "NULL",
     "Null",
@@ -43,7 +44,7 @@ impl Notation {
         Self { decimal, sure_of_fractions: true, sure_of_thousands: true }
     }
 
-    /// Goes by the cells that are numbers under only one mark.
+    /// Finds the decimal mark by a vote of the cells that are numbers under only one of the two.
     pub fn infer<'a>(cells: impl Iterator<Item = &'a [u8]>, delimiter: u8) -> Self {
         let (mut votes, mut grouped) = ([0_usize; 2], [false; 2]);
         for cell in cells.filter_map(text) {
@@ -163,7 +164,8 @@ fn number(text: &str, decimal: u8) -> Option<f64> {
     }
 }
 
-/// Also takes a typographic minus and thousands in groups of three.
+/// A number without a currency or percent sign. It may have a typographic minus, and thousands in
+/// groups of three.
 fn bare_number(text: &str, decimal: u8) -> Option<f64> {
     let (sign, digits) = text.strip_prefix(['-', '−']).map_or((1.0, text), |rest| (-1.0, rest));
     if digits.starts_with('-') {

@@ -60,6 +60,7 @@ impl Sample {
         Self::new(text, b'\t', first_line)
     }
 
+    /// How many records have the commonest number of cells.
     fn regular_records(&self) -> usize {
         // Spaces split prose and padded CSV as evenly as they split a table.
         let is_fragment = |cell: &[u8]| {
@@ -108,6 +109,7 @@ impl Sample {
         (at, self.numeric_start(at))
     }
 
+    /// What the record at this position is, where no line of names stands above it.
     fn numeric_start(&self, at: usize) -> Start {
         let cells = &self.records[at].cells;
         let corner = usize::from(!is_numeric(&cells[0]));
@@ -136,7 +138,7 @@ pub(crate) fn used_width(records: &[Record]) -> usize {
     records.iter().filter_map(last).max().unwrap_or(0) + 1
 }
 
-/// The first cell counts even when empty, since an index has no name.
+/// The number of cells that are not empty. The first always counts, since an index has no name.
 fn filled(record: &Record) -> usize {
     1 + record.cells.iter().skip(1).filter(|cell| !cell.trim_ascii().is_empty()).count()
 }

@@ -16,7 +16,7 @@ pub(crate) struct Array {
     pub columns: usize,
     /// Whether the file holds one row after another, and not one column after another.
     pub by_rows: bool,
-    /// Whether the file's size bears the header out, so that memory may be set aside on its word.
+    /// Whether the file's size bears the header out, so that memory may be set aside in advance.
     pub is_complete: bool,
     kind: (TypeChar, u64),
     header: NpyHeader,

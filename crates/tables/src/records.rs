@@ -7,8 +7,8 @@ use csv::{ByteRecord, Reader, ReaderBuilder};
 use crate::Error;
 use crate::source::BUFFER_BYTES;
 
-/// Follows the text. The parser accepts a quote that never closes, and lets it swallow the rest of
-/// the file; this mark then turns up inside a cell, and not as a line of its own.
+/// A mark that is put after the text. The parser accepts a quote that never closes, and lets
+/// it swallow the rest of the file. This mark then turns up inside a cell, and not as a line of its own.
 const END: &[u8] = b"\n\x1a\n";
 
 #[derive(Default, Clone)]

@@ -15,7 +15,7 @@ const SAMPLE_LINES: usize = 5;
 const MAX_LINE_BYTES: u64 = 100 * limits::MAX_COLUMNS;
 /// A batch this small stays in the processor's cache between splitting and converting.
 const BATCH_CELLS: usize = 1 << 16;
-/// Eight numbers fill a cache line of each column.
+/// With this many rows, a batch fills a cache line of each column.
 const MIN_BATCH_ROWS: usize = 8;
 const TOTALS: [&str; 5] = ["total", "totals", "total:", "grand total", "sum"];
 
@@ -168,7 +168,8 @@ fn expected_rows(size: Option<u64>, head: &[u8], lines: usize, width: usize) -> 
     ((1.02 * rows) as u64).min(most) as usize
 }
 
-/// `y` above `1,5` is a decimal comma, or R's header without a cell for the row names.
+/// Whether the file is like `y` above `1,5`. That is either one column with decimal commas, or R's
+/// header without a cell for the row names.
 fn may_be_one_column(sample: &Sample, text: &[u8]) -> bool {
     if (sample.delimiter, sample.width) != (b',', 2) {
         return false;

@@ -92,7 +92,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         ..outcome.test_rows(roles)
     };
     let effects_file = arguments.effects.as_deref();
-    outcome.check_paths_beside(effects_file, roles.files(&model.extras), &test)?;
+    outcome.check_paths(effects_file, roles.files(&model.extras), &test)?;
     let mut regression = model.regression(roles)?;
     regression.plan = arguments.plan()?;
     regression.solving.seed = outcome.seed;
@@ -114,6 +114,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         Some(_) => regression.fit_with_effects(&inputs, &targets)?.into_iter().unzip(),
         None => (regression.fit_each(inputs, &targets)?, Vec::new()),
     };
+    // This clears its progress bar before any notice is written.
     drop(regression);
 
     let models: Vec<_> = fits.iter().map(|fitted| &fitted.model).collect();

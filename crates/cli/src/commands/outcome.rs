@@ -69,19 +69,15 @@ impl Outcome {
         }
     }
 
-    pub fn check_paths(&self, training: Vec<PathBuf>, test: &NewRows<'_>) -> Result<()> {
-        self.check_paths_beside(None, training, test)
-    }
-
-    /// [`Self::check_paths`] for a command that has one `more` output.
-    pub fn check_paths_beside(
+    /// Checks the paths of the model, the report and the `effects` against all the input files.
+    pub fn check_paths(
         &self,
-        more: Option<&Path>,
+        effects: Option<&Path>,
         training: Vec<PathBuf>,
         test: &NewRows<'_>,
     ) -> Result<()> {
         output::check_paths(
-            &[self.save.as_deref(), self.report.as_deref(), more],
+            &[self.save.as_deref(), self.report.as_deref(), effects],
             training.iter().map(PathBuf::as_path).chain(test.files()),
         )
     }

@@ -33,7 +33,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<String> {
     let Arguments { roles, outcome, reader, width, depth, .. } = arguments;
     let test = outcome.test_rows(roles);
-    outcome.check_paths(roles.files(&Extras::default()), &test)?;
+    outcome.check_paths(None, roles.files(&Extras::default()), &test)?;
     let Dataset { inputs, targets, needs } = roles.load(&Extras::default(), reader)?;
     let test = test.files().next().map(|_| test.load(&needs, reader)).transpose()?;
     let trained = Training {

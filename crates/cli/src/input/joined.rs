@@ -18,7 +18,7 @@ pub(super) struct Joined<'a> {
     /// The table, with the columns of the files that were merged into it.
     pub sheet: Sheet,
     side: Side,
-    /// The kernel, and whether it still has to be joined.
+    /// The kernel, and whether there is a table to join it to.
     kernel: Option<(Kernel, bool)>,
     /// The columns that are known to hold ids.
     pub id_columns: Vec<String>,

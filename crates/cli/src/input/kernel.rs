@@ -32,7 +32,7 @@ impl Kernel {
             };
         let as_ids = |labels| Ids::new("id", labels, IdKind::Evident);
         let (mut down, mut across) = (row_labels.map(as_ids), column_labels.map(as_ids));
-        // No program numbers both rows and columns from 1 unasked, so --id may mean these.
+        // No program numbers both rows and columns from 1 by default, so under --id they are ids.
         let meant = !linking.id.is_empty()
             && down == across
             && down.as_ref().is_some_and(|ids| ids.values[0] == "1");

@@ -17,7 +17,7 @@ use crate::output::notice;
 /// The columns that new rows must have, by name.
 #[derive(Default)]
 pub struct Needs {
-    /// The features as training was given them, which is how an array has them.
+    /// All the features that training was given, in order. An array of new rows has these columns.
     given: Vec<String>,
     features: Vec<String>,
     covariates: Vec<String>,

@@ -68,7 +68,7 @@ pub struct Extras {
     /// A kernel matrix K (not K/n) in place of features, such as PLINK's .grm.bin or .rel
     #[arg(long, value_name = "FILE", conflicts_with_all = ["features", "kernel"])]
     gram: Option<PathBuf>,
-    /// Whether the table may be genotypes, which a command without these options cannot take.
+    /// Whether the table may be genotypes. It is false in the default, which `train` uses.
     #[arg(skip = true)]
     genotypes: bool,
 }

@@ -113,14 +113,8 @@ fn a_failure_leaves_earlier_files_whole() {
     #[cfg(unix)]
     {
         // A limit on the size of files makes a write fail midway, as a full disk does.
-        let line = format!(
-            "trap '' XFSZ; ulimit -f 4; exec \"$0\" fit diabetes.csv {TARGET} --kernel rbf --save m"
-        );
-        let output = std::process::Command::new("sh")
-            .args(["-c", &line, env!("CARGO_BIN_EXE_eigenflow")])
-            .current_dir(scratch.path())
-            .output()
-            .unwrap();
+        let line = format!("fit diabetes.csv {TARGET} --kernel rbf --save m");
+        let output = limited(&scratch, "trap '' XFSZ; ulimit -f 4", &line);
         assert_eq!(output.status.code(), Some(1));
     }
     assert_eq!(
@@ -198,7 +192,7 @@ fn a_figure_is_never_named_for_another_format() {
 }
 
 /// Runs the command after some shell commands that set its limits.
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 fn limited(scratch: &Scratch, limits: &str, line: &str) -> std::process::Output {
     std::process::Command::new("sh")
         .args(["-c", &format!("{limits}; exec \"$0\" {line}"), env!("CARGO_BIN_EXE_eigenflow")])

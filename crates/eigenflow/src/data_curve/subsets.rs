@@ -11,8 +11,9 @@ use rand::seq::SliceRandom;
 
 use crate::Error;
 
-/// The subsets together have this many times the table's rows, unless there would be over 64.
+/// The subsets together have this many times the table's rows.
 const COVER: usize = 6;
+/// No more subsets than this are asked for, however small they are.
 const MOST_SUBSETS: usize = 64;
 /// With fewer groups, leaving one out would change the size beyond recognition.
 const FEWEST_GROUPS: usize = 2;
@@ -26,7 +27,7 @@ pub fn point(
 ) -> Result<SamplePoint, Error> {
     let (basis, mut members) = (problems[0].basis(), problems[0].response().groups().members());
     let rows = basis.span().rows();
-    // One more than are trained on, since one is always left out.
+    // A subset has one group more than is trained on, since one is always left out.
     let count = ((size * members.len() + rows / 2) / rows + 1).clamp(FEWEST_GROUPS, members.len());
     require_that(
         size > basis.span().rank(),

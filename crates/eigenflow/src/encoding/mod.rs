@@ -35,7 +35,7 @@ pub(crate) struct Term<'a> {
     pub scale: f64,
 }
 
-/// Small tables are done before another thread would have woken.
+/// The fewest groups of columns to give a thread. Less work is done before another thread would wake.
 fn least_groups(rows: usize) -> usize {
     (100_000 / (GROUP * rows.max(1))).max(1)
 }

@@ -60,7 +60,7 @@ enum Kernel {
 struct Points {
     centred: Columns,
     centre: Vec<f64>,
-    /// This follows from the rows, to the last digit.
+    /// Each row's squared distance from the centre. It is computed again, with the same result.
     _from_centre: Vec<f64>,
     from_zero: Vec<f64>,
 }
@@ -95,7 +95,8 @@ fn place<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
     })
 }
 
-/// The same models in format 2. They keep one width for all intervals, and scale ntk by its columns.
+/// The same models in format 2. As in format 1, all their intervals have one width, and the ntk
+/// kernel counts each indicator as an input.
 pub fn migrate(models: Vec<Model>) -> current::File {
     let mut file = current::File::default();
     for Model { target, preprocessing, predictor, weights, unpenalized, residuals } in models {

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The models, and what several of them may share. They refer to that by position.
+/// The models, and the parts that several of them may share. A model names each part by its position.
 #[derive(Default, Serialize, Deserialize)]
 pub struct File {
     pub tables: Vec<Table>,
@@ -74,8 +74,9 @@ pub struct Model {
     pub target: String,
     pub table: usize,
     pub predictor: Predictor,
-    /// This and the next have one column, or one for each class.
+    /// What the predictor multiplies. There is one column, or one for each class.
     pub weights: Matrix,
+    /// The intercept and the covariates' coefficients, with as many columns.
     pub unpenalized: Matrix,
     pub outcome: Outcome,
 }

@@ -6,10 +6,11 @@ use serde::Serialize;
 use crate::text::{number, setting, validation};
 use crate::{Ending, Fitted, TestSummary, Trained};
 
-/// Below these p-values there is something to learn, and weak evidence of it.
+/// Below this p-value there is something to learn.
 const CLEAR: f64 = 0.01;
+/// Below this one there is weak evidence of it.
 const WEAK: f64 = 0.05;
-/// A change in the error by fewer percent than this is none.
+/// A change in the error by fewer percent than this counts as no change.
 const NEGLIGIBLE: f64 = 0.05;
 /// One row dominates the error if it makes up this share of it, among at least this many.
 const DOMINANT: f64 = 0.5;

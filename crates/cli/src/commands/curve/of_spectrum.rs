@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use eigenflow::montecarlo::{Estimator, Simulation};
+use eigenflow::montecarlo::{Estimate, Estimator, Simulation};
 use eigenflow::numerics::Mode;
 use eigenflow::text::number;
 use eigenflow::{Curve, CurvePoint, Draws, Family, Spectrum, finiteness};
@@ -60,7 +60,7 @@ pub fn run(arguments: &Arguments, spectrum: Spectrum) -> Result<String> {
         ..Simulation::default()
     };
     let mut curve = Curve {
-        noise_variance: theory.noise_variance.unwrap_or(0.0),
+        noise_variance: theory.noise_variance.unwrap_or(Curve::NOISE_VARIANCE),
         family: if flow { Family::Flow } else { Family::Ridge },
         value: arguments.lambda.or(theory.time),
         draws: simulated.then_some(Draws {
@@ -150,9 +150,8 @@ fn point_fields(point: &CurvePoint) -> Value {
         fields[name] = value.into();
     }
     fields["status"] = finiteness(risk.total()).into();
-    point.simulated.inspect(|it| {
-        fields["monte_carlo"] =
-            json!({"mean": it.mean, "std_error": it.std_error, "draws": it.draws})
-    });
+    if let Some(Estimate { mean, std_error, draws }) = point.simulated {
+        fields["monte_carlo"] = json!({"mean": mean, "std_error": std_error, "draws": draws});
+    }
     fields
 }
