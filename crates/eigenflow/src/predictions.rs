@@ -7,7 +7,7 @@ use nalgebra::{DMatrix, DVector};
 use serde::Serialize;
 
 use crate::data::Values;
-use crate::encoding::canonical;
+use crate::text::canonical;
 use crate::{Column, Error, Model};
 
 /// Cells of one column that a model could not use as they were.

@@ -52,6 +52,19 @@ pub fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}'), " ")
 }
 
+/// The label without the zeros that a whole number gains in a column of floats: `3.0` is `3`.
+/// Categories and classes go by this name.
+pub fn canonical(label: &str) -> &str {
+    let is_whole = |whole: &str| {
+        let digits = whole.strip_prefix('-').unwrap_or(whole);
+        !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
+    };
+    match label.split_once('.') {
+        Some((whole, zeros)) if is_whole(whole) && zeros.bytes().all(|byte| byte == b'0') => whole,
+        _ => label,
+    }
+}
+
 /// A spreadsheet takes a cell that starts with one of these for a formula.
 const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
 

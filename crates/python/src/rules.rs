@@ -81,9 +81,16 @@ fn out_of_order(ours: Vec<String>, theirs: Vec<String>) -> bool {
     eigenflow::out_of_order(&ours, &theirs)
 }
 
+/// The name under which a fit reports this `label`.
+#[pyfunction]
+fn canonical(label: &str) -> &str {
+    eigenflow::text::canonical(label)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(read_text, module)?)?;
     module.add_function(wrap_pyfunction!(row_labels, module)?)?;
     module.add_function(wrap_pyfunction!(check_codes, module)?)?;
+    module.add_function(wrap_pyfunction!(canonical, module)?)?;
     module.add_function(wrap_pyfunction!(out_of_order, module)?)
 }

@@ -49,6 +49,16 @@ def test_classes_equal_the_commands(command, wine, tmp_path):
     assert model.summary_["stop"] == pytest.approx(fit["stop"])
 
 
+@pytest.mark.parametrize("names", [["1.0", "2.0", "3.0"], ["1.0", "1.5", "2.0"]], ids=str)
+def test_classes_may_be_numbers_written_as_text(wine, names):
+    X, y = wine
+    renamed = dict(zip("abc", names, strict=True))
+    model = FlowClassifier().fit(X, y.map(renamed))
+    assert model.classes_.tolist() == names
+    expected = FlowClassifier().fit(X, y).predict(X)
+    assert model.predict(X).tolist() == [renamed[label] for label in expected]
+
+
 def test_a_row_without_a_class_is_left_out(wine):
     X, y = wine
     with pytest.warns(UserWarning, match="1 row"):

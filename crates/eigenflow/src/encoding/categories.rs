@@ -2,17 +2,7 @@
 
 use std::collections::HashMap;
 
-/// The label without the zeros that a whole number gains in a column of floats: `3.0` is `3`.
-pub(crate) fn canonical(label: &str) -> &str {
-    let is_whole = |whole: &str| {
-        let digits = whole.strip_prefix('-').unwrap_or(whole);
-        !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
-    };
-    match label.split_once('.') {
-        Some((whole, zeros)) if is_whole(whole) && zeros.bytes().all(|byte| byte == b'0') => whole,
-        _ => label,
-    }
-}
+use crate::text::canonical;
 
 /// The categories that some rows have.
 pub(crate) struct Categories {

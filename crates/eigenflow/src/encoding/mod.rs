@@ -10,11 +10,12 @@ use eigenflow_numerics::require_memory;
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-pub(crate) use categories::{Categories, canonical};
+pub(crate) use categories::Categories;
 use rule::Sums;
 pub(crate) use rule::{Rule, Scaling};
 
 use crate::data::Values;
+use crate::text::canonical;
 use crate::{Column, Error, Substitution};
 
 /// Columns handled together. In a matrix stored row by row they share their cache lines.

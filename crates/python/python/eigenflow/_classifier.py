@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import column_or_1d
 
-from . import _tables
+from . import _eigenflow, _tables
 from ._arrays import Floats
 from ._base import FlowEstimator
 
@@ -55,8 +55,9 @@ class FlowClassifier(ClassifierMixin, FlowEstimator):  # type: ignore[misc]
             raise ValueError("FlowClassifier requires y to be passed, but the target y is None")
         classes, block = _tables.classes(column_or_1d(y, warn=True))
         [summary] = self._fit(X, [block], True, y=y, covariates=covariates, groups=groups)
-        # A class may have gone with the rows that were dropped.
-        self.classes_ = classes[np.isin(block[1], summary["classes"])]
+        # The fit knows "1.0" as "1", and a class may have gone with the rows that were dropped.
+        positions = {_eigenflow.canonical(name): at for at, name in enumerate(block[1])}
+        self.classes_ = classes[[positions[name] for name in summary["classes"]]]
         self.cv_accuracy_: float = summary["stop"]["cv_accuracy"]
         return self
 
