@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 
+use eigenflow::numerics::Groups;
 use eigenflow::{Column, Gram, Inputs, Source};
 use nalgebra::{DMatrix, DVector};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
@@ -47,6 +48,12 @@ pub fn matrix(array: &PyReadonlyArray2<'_, f64>) -> PyResult<DMatrix<f64>> {
     } else {
         DMatrix::from_row_slice(rows, columns, values)
     })
+}
+
+/// The groups of rows that share one of the `codes`. A negative code is missing, and its row stands alone.
+pub fn groups(codes: &PyReadonlyArray1<'_, i64>) -> PyResult<Groups> {
+    let key = |(row, &code): (usize, &i64)| (code, (code < 0).then_some(row));
+    Ok(Groups::by_key(codes.as_slice()?.iter().enumerate().map(key)))
 }
 
 /// Some neighbouring columns of a table.

@@ -1,12 +1,12 @@
 //! The rule behind `eigenflow.torch.EarlyStop`.
 
 use eigenflow::early_stop::{self, Level, Watch};
-use eigenflow::numerics::{Groups, SymmetricMatrix};
+use eigenflow::numerics::SymmetricMatrix;
 use eigenflow::{Solving, Tails};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::arrays::matrix;
+use crate::arrays::{self, matrix};
 use crate::{refusal, worker};
 
 /// The targets of the training rows.
@@ -37,7 +37,7 @@ impl Targets {
             ));
         };
         if let Some(groups) = groups {
-            targets = targets.with_groups(Groups::by_key(groups.as_slice()?)).map_err(refusal)?;
+            targets = targets.with_groups(arrays::groups(&groups)?).map_err(refusal)?;
         }
         targets.error(&outputs).map_err(refusal)?;
         Ok(Self(targets))

@@ -2,12 +2,12 @@
 
 use eigenflow::filters::Response;
 use eigenflow::{Error, Estimation, Loss, Problem, RemlSummary, Solving, TestSummary};
-use eigenflow_numerics::{Groups, require_length};
+use eigenflow_numerics::require_length;
 use nalgebra::DMatrix;
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::arrays::{Array, matrix, vector};
+use crate::arrays::{Array, groups, matrix, vector};
 use crate::operator::Supplied;
 use crate::options::{Options, choose};
 use crate::records::{PathRecord, Record};
@@ -30,13 +30,7 @@ impl Question<'_> {
             response = response.with_offset(vector(offset)?).map_err(refusal)?;
         }
         if let Some(codes) = &self.groups {
-            // A negative code is a missing one, whose row stands alone.
-            let keys = codes
-                .as_slice()?
-                .iter()
-                .enumerate()
-                .map(|(row, &code)| (code, (code < 0).then_some(row)));
-            response = response.with_groups(Groups::by_key(keys)).map_err(refusal)?;
+            response = response.with_groups(groups(codes)?).map_err(refusal)?;
         }
         Ok(response)
     }

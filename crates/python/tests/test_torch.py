@@ -179,6 +179,15 @@ def test_near_copies_do_not_lower_it_once_they_are_named_as_groups():
         EarlyStop(model, DataLoader(TensorDataset(x, y)), groups=groups)
 
 
+@pytest.mark.parametrize("missing", [np.nan, None])
+def test_rows_without_a_group_stand_alone(missing):
+    (x, y), model = noisy(), mlp()
+    named = torch.tensor([row // 2 if row < 20 else row for row in range(80)])
+    expected = EarlyStop(model, x, y, groups=named).target_error
+    groups = named[:20].tolist() + [missing] * 60
+    assert EarlyStop(model, x, y, groups=groups).target_error == pytest.approx(expected)
+
+
 def test_what_a_model_already_knows_lowers_the_level():
     class Informed(nn.Linear):
         def forward(self, x):

@@ -1,9 +1,6 @@
 from typing import Any, ClassVar, Literal, TypeAlias, final
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ._arrays import Floats
+from ._arrays import Floats, Integers
 from ._inference import Question
 from ._tables import Block, Rows
 
@@ -15,7 +12,7 @@ DEFAULTS: _Record
 @final
 class Targets:
     def __new__(
-        cls, values: Floats, classes: bool, groups: NDArray[np.intp] | None, outputs: Floats
+        cls, values: Floats, classes: bool, groups: Integers | None, outputs: Floats
     ) -> Targets: ...
     def error(self, outputs: Floats) -> float: ...
 

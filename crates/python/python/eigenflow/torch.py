@@ -9,12 +9,12 @@ except ModuleNotFoundError as missing:
     raise ModuleNotFoundError(
         "eigenflow.torch needs PyTorch, which the extra eigenflow[torch] installs", name="torch"
     ) from missing
-import numpy as np
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from . import _eigenflow
 from ._arrays import Floats
+from ._tables import group_labels
 from ._torch_batches import read
 from ._torch_kernel import tangent_kernel
 from ._torch_state import as_in_training, evaluating, random_state_kept
@@ -48,7 +48,8 @@ class EarlyStop:
         classes: Whether y holds class numbers and the model returns logits: one for each class, or
             a single one for two classes. By default, whether y has an integer or boolean type.
         groups: A label for each row. Rows with one label, such as the images of one patient, are
-            left out and tested together. It needs x and y, since a DataLoader may shuffle.
+            left out and tested together. A row whose label is None or NaN stands alone. It needs
+            x and y, since a DataLoader may shuffle.
         patience: The calls of `reached()` before it may give up on a level that is out of reach.
 
     Attributes:
@@ -83,7 +84,7 @@ class EarlyStop:
             raise ValueError(f"patience must be at least 1, not {patience}")
         if groups is not None and y is None:
             raise ValueError("groups need x and y as tensors, since a DataLoader may shuffle")
-        codes = None if groups is None else np.unique(np.ravel(groups), return_inverse=True)[1]
+        codes = None if groups is None else group_labels(groups).codes
         self._model = model
         with torch.inference_mode(False):
             with random_state_kept(model, x):
