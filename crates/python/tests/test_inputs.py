@@ -119,6 +119,16 @@ def test_incomplete_rows_are_dropped_aloud(sample, form):
     assert_allclose(model.coef_, FlowRegressor().fit(X[2:], y[2:]).coef_)
 
 
+def test_the_na_of_pandas_is_missing_among_targets_and_groups(sample):
+    X, y = sample
+    targets = pd.DataFrame({"whole": y, "part": [pd.NA, *y[1:]]}, dtype="Float64")
+    groups = [pd.NA, pd.NA, *(f"g{row // 2}" for row in range(2, 80))]
+    with pytest.warns(UserWarning, match="1 row.s. without a target"):
+        model = FlowRegressor().fit(X, targets, groups=groups)
+    assert model.n_samples_fit_.tolist() == [80, 79]
+    assert model.summary_[0]["preprocessing"]["groups"] == 41
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [

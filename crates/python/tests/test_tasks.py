@@ -59,8 +59,9 @@ def test_classes_may_be_numbers_written_as_text(wine, names):
     assert model.predict(X).tolist() == [renamed[label] for label in expected]
 
 
-def test_a_row_without_a_class_is_left_out(wine):
-    X, y = wine
+@pytest.mark.parametrize("dtype", [object, "category", "string"])
+def test_a_row_without_a_class_is_left_out(wine, dtype):
+    X, y = wine[0], wine[1].astype(dtype)
     with pytest.warns(UserWarning, match="1 row"):
         model = FlowClassifier().fit(X, y.mask(np.arange(len(y)) == 5))
     assert (model.n_samples_fit_, len(model.classes_)) == (177, 3)

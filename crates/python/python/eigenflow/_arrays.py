@@ -1,5 +1,6 @@
 """Anything array-like as the contiguous float64 that the compiled half borrows."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias
@@ -26,6 +27,14 @@ def converting(name: str) -> Iterator[None]:
         raise WrongTypeError(f"cannot use {name}: {error}") from error
 
 
+def without_na(array: NDArray[Any]) -> NDArray[Any]:
+    """The array with `None` in place of pandas' NA, which is neither a number nor comparable."""
+    pandas = sys.modules.get("pandas")
+    if array.dtype != object or pandas is None:
+        return array
+    return np.where(pandas.isna(array), np.array(None), array)
+
+
 def floats(values: Any, name: str) -> Floats:
     """Convert `values`, copying only for another dtype or a layout with gaps."""
     if isinstance(values, np.ma.MaskedArray):
@@ -37,7 +46,7 @@ def floats(values: Any, name: str) -> Floats:
         raise ValueError(f"{kind}{name} must hold real numbers, but its dtype is {array.dtype}")
     if array.dtype != np.float64:
         with converting(name):
-            array = array.astype(np.float64)
+            array = without_na(array).astype(np.float64)
     return array if array.flags.forc and array.flags.aligned else array.copy()
 
 

@@ -11,7 +11,7 @@ from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.multiclass import check_classification_targets
 
 from . import _eigenflow, _frames
-from ._arrays import Floats, Integers, converting, floats, matrix, vector
+from ._arrays import Floats, Integers, converting, floats, matrix, vector, without_na
 from ._frames import Labels
 from ._genotypes import Genotypes, People
 
@@ -124,7 +124,7 @@ def group_labels(groups: Any) -> Labels:
         if not shape or shape[1:] not in ((), (1,)):
             raise ValueError(f"groups must be one column, but its shape is {shape}")
         if frame is None:
-            values = np.asarray(groups, dtype=object).ravel().tolist()
+            values = without_na(np.asarray(groups, dtype=object)).ravel().tolist()
         else:
             values = _frames.cells(frame.get_column(frame.columns[0]))
         return _frames.labels(values)
@@ -199,6 +199,7 @@ def holds_text(y: Any) -> bool:
 def classes(y: NDArray[Any]) -> tuple[NDArray[Any], tuple[str, list[str], Integers]]:
     """The distinct classes of a target in order, and the target as labels."""
     with converting("y"):
+        y = without_na(y)
         may_lack = y.dtype.kind in "fO"
         known = _frames.labels(y.tolist()).codes >= 0 if may_lack else np.ones(len(y), dtype=bool)
         # Among missing values, whole numbers may have been kept as objects.
