@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 
-from eigenflow import FlowRegressor, data_learning_curve
+from eigenflow import FlowRegressor, data_learning_curve, reml, score_test
 
 LIBRARIES = {
     "polars": pl.from_pandas,
@@ -69,6 +69,16 @@ def test_a_kernel_must_keep_the_order_of_its_columns(problem):
     frame = pd.DataFrame(K, ids, ids)
     with pytest.raises(ValueError, match="another order"):
         FlowRegressor("precomputed").fit(frame, y).predict(frame[ids[::-1]])
+
+
+@pytest.mark.parametrize("call", [reml, score_test])
+def test_a_supplied_kernel_must_have_the_order_of_y(problem, call):
+    K, y = problem
+    ids = np.arange(1001, 1151)
+    frame, target = pd.DataFrame(K, ids, ids), pd.Series(y, ids)
+    call(frame, target)
+    with pytest.raises(ValueError, match="y has the labels of the kernel in another order"):
+        call(frame, target.sort_values())
 
 
 def test_a_row_counter_is_never_a_feature_unasked(diabetes):

@@ -61,14 +61,19 @@ def _kernel(
 
 
 def _question(
-    kernel: Floats | Products | _eigenflow.Genotypes,
+    kernel: Kernel,
     y: ArrayLike,
     offset: ArrayLike | None,
     covariates: ArrayLike | None,
     groups: ArrayLike | None,
+    trace: float | None,
+    diagonal: ArrayLike | None,
+    trace_of_square: float | None,
 ) -> Question:
+    others = {"y": y, "offset": offset, "covariates": covariates, "groups": groups}
+    _tables.check_order(kernel, precomputed=False, name="the kernel", **others)
     return Question(
-        kernel,
+        _kernel(kernel, trace, diagonal, trace_of_square),
         vector(y, "y"),
         None if offset is None else vector(offset, "offset"),
         None if covariates is None else matrix(covariates, "covariates"),
@@ -154,13 +159,14 @@ def reml(
     """Choose how long to train by restricted maximum likelihood, and fit.
 
     Args:
-        kernel: K, not K/n: a matrix, or a `LinearOperator` with its `trace` or `diagonal`.
+        kernel: K, not K/n: a matrix, `Genotypes`, or a `LinearOperator` with its `trace` or
+            `diagonal`.
         y: The response.
         offset: The prediction before training.
         covariates: Unpenalized columns.
         groups: A label for each row. Rows that share one are left out, and tested, together.
         fit_intercept: Whether there is an unpenalized intercept. A network has none.
-        filter: "flow", "descent" or "ridge". The last two decompose the whole kernel.
+        filter: "flow", "descent" or "ridge". Descent always decomposes the whole kernel.
         learning_rate: Of descent on half the mean squared error.
         df: Whether to find the degrees of freedom too, which takes more products.
         cross_validate: Whether to cross-validate too, and find df, which takes more still.
@@ -168,16 +174,14 @@ def reml(
         trace: tr K of an operator.
         diagonal: The diagonal of an operator.
         trace_of_square: tr K² of an operator. Without it, random probes estimate it.
-        solver: "auto", "dense" or "lanczos". For flow on an operator, "auto" is the last.
+        solver: "auto", "dense" or "lanczos". On an operator, "auto" is Lanczos but for descent.
         seed: Selects the Lanczos solver's folds and probes.
 
     Raises:
         ValueError: For bad input, a kernel that is not positive semi-definite, or a constant y.
             An exception from the operator passes through as it is.
     """
-    question = _question(
-        _kernel(kernel, trace, diagonal, trace_of_square), y, offset, covariates, groups
-    )
+    question = _question(kernel, y, offset, covariates, groups, trace, diagonal, trace_of_square)
     options = {
         "fit_intercept": fit_intercept,
         "filter": filter,
@@ -217,9 +221,7 @@ def score_test(
     unequal noise; an operator's `diagonal` saves that check 64 products. The other arguments and
     the errors are those of `reml`.
     """
-    question = _question(
-        _kernel(kernel, trace, diagonal, trace_of_square), y, offset, covariates, groups
-    )
+    question = _question(kernel, y, offset, covariates, groups, trace, diagonal, trace_of_square)
     options = {"fit_intercept": fit_intercept, "tails": tails, "solver": solver, "seed": seed}
     record = _eigenflow.score_test(question, options)
     return ScoreTest(method=record.pop("p_value_method"), **record)

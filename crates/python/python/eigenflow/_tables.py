@@ -149,13 +149,13 @@ def rows(
     )
 
 
-def check_order(X: Any, precomputed: bool, **others: Any) -> None:
+def check_order(X: Any, precomputed: bool, name: str = "X", **others: Any) -> None:
     """Refuse inputs whose pandas indexes say that their rows are in different orders."""
-    indexes = {name: _frames.index(data) for name, data in {"X": X, **others}.items()}
+    indexes = {role: _frames.index(data) for role, data in {name: X, **others}.items()}
     if isinstance(X, People):
-        indexes["X"] = X.iid
+        indexes[name] = X.iid
     if precomputed:
-        indexes["the header of X"] = kernel_header(X)
+        indexes[f"the header of {name}"] = kernel_header(X)
     _frames.check_order(indexes)
 
 
