@@ -15,7 +15,10 @@ FAMILY = 4
 
 @dataclass
 class Cohort:
-    """People with a trait of heritability 0.5, to which every marker adds."""
+    """People with a trait of heritability 0.5, to which every marker adds.
+
+    The people must be a multiple of four, and the markers one of `MARKERS_AT_ONCE`.
+    """
 
     people: int
     markers: int

@@ -16,7 +16,9 @@ MICE = Path("/usr/share/doc/gemma/example/mouse_hs1940")
 FIT = "fit g.bed --join traits.txt --target y"
 COHORTS = {
     "unrelated": Cohort(8000, 20_000),
-    "related, 5% missing, 20 covariates": Cohort(8000, 20_000, True, 0.05, 20),
+    "related, 5% missing, 20 covariates": Cohort(
+        8000, 20_000, related=True, missing=0.05, covariates=20
+    ),
 }
 
 
@@ -58,7 +60,7 @@ def heritability(bench: Bench) -> None:
             print(f"| {work} | no BOLT-REML | | {command:.3g} s | | |", flush=True)
             continue
         peer, value, error = bolt_reml(bench, cohort)
-        # Both estimates scatter by a fraction of the standard error.
+        # Both estimates rest on random probes, so they need agree only to half a standard error.
         agree(1 + (reml_of(document)["heritability"] - value) / error, 1, 0.5)
         report(work, 20, peer, command=command)
 

@@ -125,7 +125,9 @@ def run(case: Case, seed: int) -> dict[str, str | float]:
         scores.append(score(model, split.test_x, split.test_y))
         if at_stop is None and stop.reached():
             at_stop = scores[-1]
-    best, at_stop, validated = min(scores), at_stop or scores[-1], by_validation(case, split, seed)
+    # A run that never stopped counts at its last epoch.
+    at_stop = at_stop or scores[-1]
+    best, validated = min(scores), by_validation(case, split, seed)
     return {
         "data": case.name,
         "network": case.network,

@@ -1,6 +1,7 @@
-"""The time and the peak memory of EarlyStop for 5000 rows and a million parameters, on Linux."""
+"""The time and the peak memory of EarlyStop for 5000 rows and a million parameters."""
 
 import resource
+import sys
 import time
 
 import torch
@@ -20,7 +21,9 @@ def main() -> None:
     start, start_of_cpu = time.perf_counter(), time.process_time()
     stop = EarlyStop(model, x, y)
     seconds, cpu = time.perf_counter() - start, time.process_time() - start_of_cpu
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    # macOS counts in bytes, and Linux in kilobytes.
+    unit = 1 if sys.platform == "darwin" else 1024
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
     parameters = sum(parameter.numel() for parameter in model.parameters())
     verdict = "met" if seconds <= 60 and peak <= 4 else "missed"
     print(f"{stop} for {len(y)} rows and {parameters} parameters")

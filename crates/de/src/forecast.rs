@@ -40,7 +40,8 @@ impl Trend {
     /// A forecast reaches this multiple of the rows.
     pub const REACH: usize = 4;
 
-    /// The forecast at `size` rows. Its band holds about nine in ten larger tables' own errors.
+    /// The forecast at `size` rows. Its band holds the error of a table of that size about nine
+    /// times in ten.
     ///
     /// # Errors
     /// [`Error::BeyondForecast`].

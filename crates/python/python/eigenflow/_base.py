@@ -23,7 +23,7 @@ _SHOWN = 10
 class FlowEstimator(BaseEstimator):  # type: ignore[misc]
     """A fit by gradient flow, descent or ridge, which chooses its own stopping point."""
 
-    # What an estimator that was pickled without these attributes goes by.
+    # An estimator that was pickled by 0.1.0 lacks these attributes, and gets these values.
     check_columns = False
     verbose = False
     _kernel_header: list[Any] | None = None
@@ -92,9 +92,10 @@ class FlowEstimator(BaseEstimator):  # type: ignore[misc]
         effects: list[Any] | None = None,
         **others: Any,
     ) -> list[_Record]:
-        """Fit the `targets`, given y, covariates, offset and groups, and return their summaries.
+        """Fit the `targets`, and return their summaries.
 
-        A list of `effects` gains those of each target.
+        `single` says whether y had one dimension. `others` holds y, the covariates, the groups and
+        any offset, as the caller gave them. If `effects` is a list, each target's are added to it.
         """
         table = _tables.Table(X, "X", least_rows=2)
         names, unpenalized = table.numbered("x"), _tables.covariate_table(others["covariates"])
@@ -128,6 +129,7 @@ class FlowEstimator(BaseEstimator):  # type: ignore[misc]
         return summaries
 
     def _each(self, values: list[Any]) -> Any:
+        """An attribute from its value for each target: the only one, or an array or list."""
         if self._single:
             return values[0]
         return np.array(values) if all(isinstance(one, int | float) for one in values) else values
@@ -139,11 +141,8 @@ class FlowEstimator(BaseEstimator):  # type: ignore[misc]
         def of_stop(name: str) -> Any:
             return self._each([summary["stop"][name] for summary in summaries])
 
-        self.summary_, self.kernel_, self.solver_ = (
-            self._each(summaries),
-            field("kernel"),
-            field("solver"),
-        )
+        self.summary_ = self._each(summaries)
+        self.kernel_, self.solver_ = field("kernel"), field("solver")
         self.p_value_, self.log10_p_value_ = field("p_value"), field("log10_p_value")
         self.p_value_method_, self.n_samples_fit_ = field("p_value_method"), field("n")
         self.gaussian_log10_p_value_ = field("gaussian_log10_p_value")
@@ -176,6 +175,7 @@ class FlowEstimator(BaseEstimator):  # type: ignore[misc]
         values, first = np.zeros((len(intercepts), len(features + extra))), 0
         places = np.empty(0, dtype=np.intp)
         for fit in fits:
+            # A fit without terms has those of the fit before it.
             if fit["terms"] is not None:
                 places = np.array([positions[term] for _, term in fit["terms"]], dtype=np.intp)
             count = len(fit["intercepts"])

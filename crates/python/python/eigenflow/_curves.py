@@ -59,7 +59,7 @@ class Forecast:
     Attributes:
         n: The sample sizes.
         test_mse: The error to expect.
-        lower, upper: A band that holds about nine in ten larger tables' own errors.
+        lower, upper: A band that holds the error of a table of that size about nine times in ten.
     """
 
     n: Integers

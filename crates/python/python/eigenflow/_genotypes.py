@@ -147,7 +147,8 @@ class Effects:
     Attributes:
         prediction: The effect, with the intercept, the covariates and the offset.
         effect: The genetic value: its best linear unbiased predictor.
-        reliability: 1 - PEV/Var(g), or `None` unless the solver was dense.
+        reliability: One less the prediction error variance over that of the genetic value. Only
+            the dense solver gives it, and otherwise it is `None`.
     """
 
     prediction: Floats = field(repr=False)

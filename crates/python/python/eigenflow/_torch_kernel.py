@@ -22,7 +22,7 @@ WIDTH_PER_ROW = 4
 BLOCK = 4096
 # The last weights hold a fifth or more of the kernel of a shallow network. Through a deep one with
 # batch norm, the gradients of a random head are close to noise, and drown the pretrained features
-# several hundred times over. Below this share, the last weights are therefore given half.
+# several hundred times over. If their share is below this, it is therefore raised to half.
 DROWNED = 0.1
 
 
