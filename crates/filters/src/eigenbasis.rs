@@ -1,7 +1,8 @@
 use std::sync::OnceLock;
 
 use eigenflow_numerics::dense::{
-    View, ViewMut, blocks, gram, on_one_thread, product, scaled_rows, transposed, zeros,
+    View, ViewMut, blocks, gram, on_one_thread, product, row_products, scaled_rows, transposed,
+    zeros,
 };
 use eigenflow_numerics::factor::{
     Eigen, Svd, gram_eigen, stable_svd, symmetric_eigen, symmetric_eigenvalues, tall_svd,
@@ -39,6 +40,7 @@ pub struct Eigenbasis {
     /// Uᵀ times the kernel or the features.
     pub(crate) overlap: DMatrix<f64>,
     border: OnceLock<(DMatrix<f64>, DMatrix<f64>)>,
+    diagonal: OnceLock<DVector<f64>>,
 }
 
 impl Eigenbasis {
@@ -84,6 +86,7 @@ impl Eigenbasis {
         let rank = spectrum.partition_point(|&value| value > cutoff);
         Ok(Self {
             border: OnceLock::new(),
+            diagonal: OnceLock::new(),
             values: spectrum[..rank].to_vec(),
             vectors: vectors.remove_columns(0, span.rank()).resize_horizontally(rank, 0.0),
             side: Side::Kernel,
@@ -134,6 +137,7 @@ impl Eigenbasis {
         };
         Ok(Self {
             border: OnceLock::new(),
+            diagonal: OnceLock::new(),
             span,
             values: squares.iter().map(|square| square / rows).collect(),
             vectors,
@@ -152,6 +156,7 @@ impl Eigenbasis {
         require_length("eigenvalues", vectors.ncols(), values.len())?;
         Ok(Self {
             border: OnceLock::new(),
+            diagonal: OnceLock::new(),
             overlap: zeros(span.rank(), span.rows()),
             span,
             values,
@@ -291,12 +296,20 @@ impl Operator for Eigenbasis {
         ))
     }
 
+    fn quadratic_forms(&self, block: &DMatrix<f64>) -> Result<Vec<f64>, eigenflow_numerics::Error> {
+        let features = self.stretched(product(transposed(block), &self.vectors));
+        Ok(row_products(&features, &features).data.into())
+    }
+
     fn diagonal(&self) -> Option<DVector<f64>> {
-        let mut diagonal = DVector::zeros(self.size());
-        for (vector, value) in self.vectors.column_iter().zip(&self.values) {
-            diagonal.cmpy(value * self.size() as f64, &vector, &vector, 1.0);
-        }
-        Some(diagonal)
+        let form = || {
+            let mut diagonal = DVector::zeros(self.size());
+            for (vector, value) in self.vectors.column_iter().zip(&self.values) {
+                diagonal.cmpy(value * self.size() as f64, &vector, &vector, 1.0);
+            }
+            diagonal
+        };
+        Some(self.diagonal.get_or_init(form).clone())
     }
 
     fn among(&self, rows: &[usize]) -> Option<Box<dyn Operator + '_>> {

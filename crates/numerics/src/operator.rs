@@ -38,6 +38,18 @@ pub trait Operator {
     /// Either reaches the solver's caller unchanged.
     fn apply(&self, block: &DMatrix<f64>) -> Result<DMatrix<f64>, Error>;
 
+    /// vᵀKv for each column v of `block`.
+    fn quadratic_forms(&self, block: &DMatrix<f64>) -> Result<Vec<f64>, Error> {
+        let image = checked_product(self, block)?;
+        Ok(block.column_iter().zip(image.column_iter()).map(|(v, image)| v.dot(&image)).collect())
+    }
+
+    /// The relative error of a product, if it is coarser than `f64`. The Lanczos solver then refuses
+    /// to train for so long that it would matter.
+    fn rounding(&self) -> f64 {
+        0.0
+    }
+
     /// The diagonal of K, if known. Otherwise the score test estimates it.
     fn diagonal(&self) -> Option<DVector<f64>> {
         None

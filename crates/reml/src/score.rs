@@ -9,7 +9,7 @@ use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use crate::likelihood::is_flat;
-use crate::sign_flips::{Tested, standardized_statistics};
+use crate::sign_flips::{AT_ONCE, Tested, standardized_statistics};
 use crate::{Error, Solver, log_tail, log_tail_of_sum};
 
 /// Above this Gaussian p-value, a larger one would change no verdict.
@@ -113,7 +113,10 @@ impl Null {
         if is_flat(&self.spectrum) {
             return Ok(tests);
         }
-        let tested = self.statistics(kernel, sets)?;
+        let mut tested = Vec::new();
+        for sets in sets.chunks(AT_ONCE) {
+            tested.extend(self.statistics(kernel, sets)?);
+        }
         let gaussian = |(test, tested): (&mut ScoreTest, &Tested)| {
             let count = tested.residuals.ncols();
             if count > 0 {
@@ -164,11 +167,10 @@ impl Null {
         let each = sets.par_iter().map(|set| on_one_thread(|| orthonormal(set)));
         let each: Vec<DMatrix<f64>> = each.collect::<Result<_, Error>>()?;
         let all = side_by_side(&each.iter().collect::<Vec<_>>());
-        let images = if all.is_empty() { all } else { kernel.apply_scaled(&all)? };
-        let mut first = 0;
+        let forms = if all.is_empty() { Vec::new() } else { kernel.quadratic_forms(&all)? };
+        let mut forms = forms.into_iter().map(|form| form / kernel.size() as f64);
         let tested = |residuals: DMatrix<f64>| {
-            let quadratic = residuals.dot(&images.columns(first, residuals.ncols()));
-            first += residuals.ncols();
+            let quadratic = forms.by_ref().take(residuals.ncols()).sum();
             Tested { residuals, quadratic }
         };
         Ok(each.into_iter().map(tested).collect())

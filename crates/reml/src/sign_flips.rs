@@ -9,7 +9,8 @@
 //! After a round, E is therefore H with its diagonal blocks replaced by those of UFᵀ + FUᵀ.
 
 use eigenflow_numerics::dense::{
-    View, ViewMut, gram, product, row_products, scaled_rows, side_by_side, transposed, zeros,
+    View, ViewMut, blocks, gram, product, row_products, scaled_rows, side_by_side, transposed,
+    zeros,
 };
 use eigenflow_numerics::{Groups, Operator, Span, random_stream, round_off};
 use nalgebra::{DMatrix, DVector};
@@ -23,6 +24,9 @@ use crate::left_out::FULL_LEVERAGE;
 const ROUNDS: usize = 5;
 /// The sign vectors that stand in for what an operator cannot tell. They give S to about 3%.
 const PROBES: usize = 64;
+
+/// The tests that share each product. Their working copies then stay in cache.
+pub const AT_ONCE: usize = 48;
 
 /// The responses of one test.
 pub struct Tested {
@@ -40,19 +44,51 @@ pub fn standardized_statistics(
     mean: f64,
     tested: &[Tested],
 ) -> Result<Vec<Option<f64>>, Error> {
-    let basis = span.basis();
-    let residuals = side_by_side(&tested.iter().map(|one| &one.residuals).collect::<Vec<_>>());
-    let scales = row_products(basis, basis).map(|leverage| match 1.0 - leverage {
+    let scales = row_products(span.basis(), span.basis()).map(|leverage| match 1.0 - leverage {
         free if free > FULL_LEVERAGE => free.sqrt().recip(),
         _ => 0.0,
     });
-    let weights = scaled_rows(residuals.clone(), scales.as_slice());
+    let is_single = |one: &Tested| one.residuals.ncols() == 1;
+    let exact = tested.iter().all(is_single).then(|| {
+        kernel.squared_sums(groups, &scaled_rows(residuals_of(tested), scales.as_slice()))
+    });
+    let (exact, mut scores) = (exact.flatten(), Vec::new());
+    for some in blocks(tested.len(), AT_ONCE) {
+        let exact = exact.as_ref().map(|sums| &sums[some.clone()]);
+        let null = Null { span, groups, mean, scales: scales.as_slice() };
+        scores.extend(standardize(kernel, null, &tested[some], exact)?);
+    }
+    Ok(scores)
+}
+
+fn residuals_of(tested: &[Tested]) -> DMatrix<f64> {
+    side_by_side(&tested.iter().map(|one| &one.residuals).collect::<Vec<_>>())
+}
+
+/// What all tests on the same rows share.
+struct Null<'a> {
+    span: &'a Span,
+    groups: &'a Groups,
+    mean: f64,
+    /// 1/√P_ii.
+    scales: &'a [f64],
+}
+
+/// [`standardized_statistics`] for a few tests, given their `exact` [`Operator::squared_sums`].
+fn standardize(
+    kernel: &dyn Operator,
+    Null { span, groups, mean, scales }: Null<'_>,
+    tested: &[Tested],
+    exact: Option<&[f64]>,
+) -> Result<Vec<Option<f64>>, Error> {
+    let (basis, residuals) = (span.basis(), residuals_of(tested));
+    let weights = scaled_rows(residuals.clone(), scales);
     let (vectors, projected) =
         (side_by_side(&[basis, &residuals, &weights]), Projected { kernel, span });
     // The projection changes no B, and takes a large mean out of what the probes would scatter by.
-    let (kernel, within) = match within_groups(kernel, groups, &vectors)? {
-        Some(within) => (kernel, within),
-        None => (&projected as &dyn Operator, probed_within(&projected, groups, &vectors)?),
+    let (kernel, within, exact) = match within_groups(kernel, groups, &vectors)? {
+        Some(within) => (kernel, within, exact),
+        None => (&projected as &dyn Operator, probed_within(&projected, groups, &vectors)?, None),
     };
     let (rank, count) = (span.rank(), residuals.ncols());
     let part =
@@ -70,9 +106,6 @@ pub fn standardized_statistics(
     let own = part(rank + count, count) - paired(basis, &correction, groups, &weights);
     let pairs = Pairs { kernel, groups, basis, correction };
 
-    let is_single = |one: &Tested| one.residuals.ncols() == 1;
-    let exact =
-        tested.iter().all(is_single).then(|| kernel.squared_sums(groups, &weights)).flatten();
     let low_rank = if exact.is_some() { pairs.low_rank_terms(&weights)? } else { Vec::new() };
     let (mut scores, mut first) = (Vec::new(), 0);
     for one in tested {
@@ -81,7 +114,7 @@ pub fn standardized_statistics(
         let weights = columns(&weights);
         let diagonal = row_products(&weights, &columns(&own));
         let diagonal = groups.sums(DMatrix::from_vec(span.rows(), 1, diagonal.data.into()));
-        let (sum, size) = match &exact {
+        let (sum, size) = match exact {
             Some(sums) => {
                 let whole = sums[first] / (span.rows() as f64).powi(2);
                 (whole + low_rank[first] - diagonal.norm_squared(), whole)

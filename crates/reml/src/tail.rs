@@ -183,6 +183,6 @@ fn total(lanes: &[[f64; LANES]; 2]) -> Complex64 {
 
 /// A complex division that takes one real one.
 #[inline(always)]
-fn quotient(top: Complex64, bottom: Complex64) -> Complex64 {
+pub(crate) fn quotient(top: Complex64, bottom: Complex64) -> Complex64 {
     top * bottom.conj() * bottom.norm_sqr().recip()
 }

@@ -7,14 +7,14 @@ use eigenflow_numerics::dense::on_one_thread;
 use rayon::prelude::*;
 
 use crate::analysis::{Decision, Known, decide};
-use crate::left_out::{self, Times};
+use crate::left_out::{self, Table};
 use crate::score::Null;
 use crate::{Analysis, Error, Plan, Solver, analyze};
 
 /// From this many responses on, a table of residuals is cheaper than a contour for each.
 const WORTH_A_TABLE: usize = 20;
-/// The responses in one table. With more, its memory would grow and its cost for each hardly fall.
-const IN_A_TABLE: usize = 256;
+/// The responses that share a product. With more, its cost for each would hardly fall.
+const IN_A_PRODUCT: usize = 512;
 
 /// [`analyze`] for each of several `responses` in one `basis`. They run in parallel, and share the
 /// parts of the test and of cross-validation that do not depend on their values.
@@ -46,7 +46,8 @@ fn together(
     if basis.values().is_empty() {
         return Err(Error::EmptyKernel);
     }
-    let share = responses.len().div_ceil(rayon::current_num_threads()).min(IN_A_TABLE);
+    let for_a_thread = responses.len().div_ceil(rayon::current_num_threads());
+    let share = for_a_thread.min(IN_A_PRODUCT);
     let in_basis =
         |part: &[Response]| on_one_thread(|| Decomposition::each_in_basis(basis, part.to_vec()));
     let parts = responses.par_chunks(share).map(in_basis).collect::<Result<Vec<_>, _>>()?;
@@ -55,7 +56,8 @@ fn together(
     let decisions = decide_each(&problems, plan)?;
     let null = Null::new(&mut problems[0], plan.centre_test)?;
     let each: Vec<_> = problems.iter().map(Solver::responses).collect();
-    let tests = null.tests(&**basis, &each, plan.tails)?;
+    let test = |sets: &[Vec<&Response>]| on_one_thread(|| null.tests(&**basis, sets, plan.tails));
+    let tests = each.par_chunks(for_a_thread).map(test).collect::<Result<Vec<_>, _>>()?.concat();
     let filters: Vec<_> = decisions.iter().map(|decision| decision.filter).collect();
     let fit = |(problems, filters)| on_one_thread(|| Decomposition::fit_each(problems, filters));
     let parts = problems.par_chunks(share).zip(filters.par_chunks(share)).map(fit);
@@ -72,10 +74,11 @@ fn decide_each(problems: &[Decomposition], plan: &Plan) -> Result<Vec<Decision>,
     let wants_table = plan.cross_validates()
         && problems.len() >= WORTH_A_TABLE
         && problems[0].response().groups().shared().is_empty();
-    let times = wants_table.then(|| Times::new(&problems[0], plan.family)).flatten();
+    let mut table = wants_table.then(|| Table::new(&problems[0], plan.family)).flatten();
     let mut decisions = Vec::new();
-    for problems in problems.chunks(if times.is_some() { IN_A_TABLE } else { 2 * WORTH_A_TABLE }) {
-        let table = times.as_ref().map(|times| times.tabulate(problems));
+    for problems in problems.chunks(if table.is_some() { IN_A_PRODUCT } else { 2 * WORTH_A_TABLE })
+    {
+        table.iter_mut().for_each(|table| table.fill(problems));
         let paths = match table {
             None if plan.cross_validates() => left_out::paths(problems, plan.family)?,
             _ => Vec::new(),

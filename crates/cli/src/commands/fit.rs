@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use eigenflow::{Family, Fitted, Plan, SolverChoice, Training};
+use eigenflow::{Family, Fitted, Plan, SolverChoice, Summary, Training};
 
 use super::{KernelOptions, Outcome, summaries};
 use crate::input::{Dataset, NewRows, Reader, Roles};
@@ -118,7 +118,9 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     drop(regression);
 
     let models: Vec<_> = fits.iter().map(|fitted| &fitted.model).collect();
-    let summaries = summaries(fits.iter().map(Fitted::summary), &models, test.as_ref())?;
+    let in_full = outcome.json || fits.len() <= output::fits::MOST_SUMMARIES;
+    let summary = if in_full { Fitted::summary } else { Summary::without_coefficients };
+    let summaries = summaries(fits.iter().map(summary), &models, test.as_ref())?;
     outcome.write(&models, || eigenflow_plots::fit_report(&roles.title(), &fits))?;
     if let Some(path) = effects_file {
         output::effects::write(path, ids, &fits, &effects)?;

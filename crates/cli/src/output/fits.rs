@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{aligned, lines};
 
 /// Beyond this many targets, each gets a row of a table and not a summary of its own.
-const MOST_SUMMARIES: usize = 10;
+pub const MOST_SUMMARIES: usize = 10;
 
 /// The document of one or more fits.
 pub fn document(fits: Vec<Value>) -> String {

@@ -9,6 +9,7 @@ mod mixture;
 mod refit;
 mod rows;
 mod table;
+mod times;
 
 use eigenflow_filters::{Decomposition, Family, Filter};
 use eigenflow_numerics::contour::Contour;
@@ -19,7 +20,7 @@ use rayon::prelude::*;
 use crate::{Error, Path};
 use groups::Held;
 use mixture::{Mixture, Shares};
-pub use table::{Tabulated, Times};
+pub use table::{Table, Tabulated};
 
 /// A leverage within this of 1 is 1. The eigenvectors are orthogonal to about 1e-9 at worst.
 pub(crate) const FULL_LEVERAGE: f64 = 1e-8;
