@@ -6,6 +6,7 @@ use eigenflow_genotypes::MarkerCounts;
 use rayon::prelude::*;
 
 use crate::data::Values;
+use crate::encoding::{BLOCK, GROUP, least_groups};
 use crate::{Column, Error, JoinCount};
 
 /// What to do with a row that lacks a number among its features, its covariates or its offset.
@@ -66,24 +67,20 @@ pub struct ColumnUsage {
 
 /// The numeric `columns` that have missing cells.
 pub(crate) fn with_gaps<'a, 'b>(columns: &'a [Column<'b>]) -> Vec<&'a Column<'b>> {
-    // By blocks of rows and of columns, so that a matrix stored row by row is read from cache too.
-    const ROWS: usize = 256;
-    const COLUMNS: usize = 16;
     let rows = columns.first().map_or(0, Column::rows);
     let of_group = |group: &'a [Column<'b>]| {
-        let mut found = [false; COLUMNS];
-        for start in (0..rows).step_by(ROWS) {
+        let mut found = [false; GROUP];
+        for start in (0..rows).step_by(BLOCK) {
             for (found, column) in found.iter_mut().zip(group) {
                 if let Values::Numbers { values, stride } = &column.values {
-                    let block = values[start * stride..].iter().step_by(*stride).take(ROWS);
+                    let block = values[start * stride..].iter().step_by(*stride).take(BLOCK);
                     *found |= block.fold(false, |any, value| any | value.is_nan());
                 }
             }
         }
         group.iter().zip(found).filter_map(|(column, found)| found.then_some(column))
     };
-    let least = (100_000 / (COLUMNS * rows.max(1))).max(1);
-    columns.par_chunks(COLUMNS).with_min_len(least).flat_map_iter(of_group).collect()
+    columns.par_chunks(GROUP).with_min_len(least_groups(rows)).flat_map_iter(of_group).collect()
 }
 
 impl Usage {

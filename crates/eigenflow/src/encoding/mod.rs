@@ -19,9 +19,9 @@ use crate::text::canonical;
 use crate::{Column, Error, Substitution};
 
 /// Columns handled together. In a matrix stored row by row they share their cache lines.
-const GROUP: usize = 16;
+pub(crate) const GROUP: usize = 16;
 /// Rows handled together, so that those lines are still in cache for the group's last column.
-const BLOCK: usize = 256;
+pub(crate) const BLOCK: usize = 256;
 
 /// The rule for each column that is used, by name.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,7 +37,7 @@ pub(crate) struct Term<'a> {
 }
 
 /// The fewest groups of columns to give a thread. Less work is done before another thread would wake.
-fn least_groups(rows: usize) -> usize {
+pub(crate) fn least_groups(rows: usize) -> usize {
     (100_000 / (GROUP * rows.max(1))).max(1)
 }
 
