@@ -1,4 +1,5 @@
-//! cargo-mutants in two tiers: the quick one for every mutant, and the whole harness for survivors.
+//! cargo-mutants in two tiers: the quick one for every mutant, and for survivors the whole harness
+//! and the command's tests.
 
 use std::path::Path;
 
@@ -20,6 +21,9 @@ const PACKAGES: [&str; 8] = [
     "eigenflow",
 ];
 
+/// Only these see much of what the library does for the command, such as its joins and its summaries.
+const COMMAND_TESTS: [&str; 2] = ["--test-package=eigenflow-cli", "--cargo-arg=--test=command"];
+
 #[derive(clap::Args)]
 pub struct Options {
     /// How many mutants to draw
@@ -34,6 +38,9 @@ pub struct Options {
     /// Take the mutants named in this file, one a line, such as the survivors of an earlier run
     #[arg(long, value_name = "FILE", conflicts_with = "diff")]
     only: Option<std::path::PathBuf>,
+    /// Print the mutants, and test none
+    #[arg(long)]
+    list: bool,
 }
 
 /// The mutants of one run, by how they ended.
@@ -50,6 +57,10 @@ pub fn run(shell: &Shell, options: &Options) -> Result<()> {
         .context("install it first: cargo install --locked cargo-mutants")?;
     let output = shell.create_dir("target/mutants")?;
     let mutants = select(shell, options, &output)?;
+    if options.list {
+        println!("{}", mutants.join("\n"));
+        return Ok(());
+    }
     let copy = copy_of_tree(shell, &output.join("tree"))?;
     let quick = tier(&copy, &mutants, &output.join("quick"), true)?;
     let full = tier(&copy, &quick.missed, &output.join("full"), false)?;
@@ -142,6 +153,7 @@ fn tier(shell: &Shell, mutants: &[String], output: &Path, quick: bool) -> Result
     // A mutant that hangs the harness is caught.
     cmd!(shell, "cargo mutants --in-place --baseline=skip --no-shuffle --timeout={timeout} --output={output}")
         .args(["--test-package=checks", "--cargo-arg=--test=harness"])
+        .args(if quick { &[][..] } else { &COMMAND_TESTS })
         .args(packages())
         .args(patterns)
         .arg("--")
