@@ -8,10 +8,10 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use eigenflow::filters::Response;
-use eigenflow::kernels::{Descent, Kernel, Network, Points};
+use eigenflow::kernels::{Descent, Network};
 use eigenflow::montecarlo::{Estimator, Simulation};
 use eigenflow::numerics::{Span, SymmetricMatrix};
-use eigenflow::{Column, Curve, Draws, Family, Problem, Progress, Regression, Solving, Spectrum};
+use eigenflow::{Column, Curve, Draws, Family, Problem, Regression, Solving, Spectrum};
 use eigenflow_tables::{Dialect, read_matrix, read_table};
 use nalgebra::{DMatrix, DVector};
 
@@ -96,12 +96,6 @@ fn run(task: &str, folder: &Path) -> Result<(f64, Vec<f64>)> {
             best(|| {
                 let fits = Regression::default().fit_each((&features).into(), &targets)?;
                 Ok(fits.iter().map(|fitted| fitted.analysis.df).collect())
-            })
-        }
-        "form" => {
-            let points = Points::new(matrix("x")?)?;
-            best(|| {
-                Ok(Kernel::ntk(2)?.matrix(&points, &Progress::default()).map(|_| Vec::new())?)
             })
         }
         "weights" => {

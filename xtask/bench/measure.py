@@ -16,8 +16,10 @@ T = TypeVar("T")
 RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", "target")) / "release"
 PEAK = """
 import resource, subprocess, sys, time
+if cap := int(sys.argv[1]):
+    resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+subprocess.run(sys.argv[2:], check=True, stdout=subprocess.DEVNULL)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
@@ -48,11 +50,12 @@ class Bench:
     def _run(self, *arguments: str | Path) -> bytes:
         return subprocess.check_output(arguments, cwd=self.folder)
 
-    def footprint(self, line: str) -> tuple[float, float]:
-        """The seconds and the peak gigabytes of one command, on Linux or macOS."""
+    def footprint(self, line: str, cap: int = 0) -> tuple[float, float]:
+        """The seconds and the peak gigabytes of one command, within any `cap` on its bytes."""
         # A child's peak starts at its parent's, so a small process stands between.
         command = RELEASE.resolve() / "eigenflow"
-        seconds, peak = self._run(sys.executable, "-c", PEAK, command, *line.split()).split()
+        arguments = [str(cap), command, *line.split()]
+        seconds, peak = self._run(sys.executable, "-c", PEAK, *arguments).split()
         unit = 1 if sys.platform == "darwin" else 1024
         return float(seconds), int(peak) * unit / 1e9
 

@@ -8,6 +8,7 @@ pub mod inference;
 pub mod lanczos;
 pub mod level;
 pub mod networks;
+pub mod precision;
 pub mod promises;
 pub mod reml;
 pub mod simulation;
@@ -66,6 +67,7 @@ macro_rules! all_claims {
             R18 promises::r18_intervals_follow_the_noise random "Intervals cover new rows overall, and in each fifth of them by prediction.";
             R19 stopping::r19_many_targets random "Targets that are fitted together get the residuals of refits, and the results that each has alone.";
             R20 sweep::r20_awkward_tables random "On awkward tables the default fit keeps its level, its error and its coverage, and ignores order and units.";
+            R21 precision::r21_single_precision random "Single precision moves the promised error by under 0.1%, or gives way to double.";
         }
     };
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use eigenflow_kernels::{Kernel, Kind, Points};
+use eigenflow_numerics::Storing;
 use eigenflow_reml::{Analysis, Plan, Solver, Stop};
 use rayon::prelude::*;
 
@@ -15,6 +16,9 @@ use crate::{
     Error, Family, Fitted, Genotypes, KernelSummary, Model, Prepared, Problem, SolverChoice,
     Solving,
 };
+
+/// Up to this size a fit in double precision takes seconds.
+const DOUBLE_KERNEL: usize = 10_000;
 
 /// The kernel to make from the features. A category counts as one feature, whatever its levels.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -86,7 +90,9 @@ impl<'a> Prepared<'a> {
             ),
             (Encoded::Features(features), Some(kernel)) => {
                 let points = Arc::new(Points::new(Arc::unwrap_or_clone(features))?);
-                let matrix = kernel.matrix(points.clone(), &solving.progress)?;
+                let single = solving.solver == SolverChoice::Auto && points.rows() > DOUBLE_KERNEL;
+                let storing = Storing { single, ..Storing::default() };
+                let matrix = kernel.matrix_storing(points.clone(), storing, &solving.progress)?;
                 (
                     Problem::of_stored(matrix.into(), span, solving),
                     Predictor::Kernel(kernel, points),

@@ -75,7 +75,7 @@ pub use nalgebra;
 /// The numerical types that the solvers take and return.
 pub mod numerics {
     pub use eigenflow_numerics::{
-        Error, FeatureOperator, Groups, Mode, Nodes, PowerLaw, Span, Step, SymmetricMatrix,
+        Error, FeatureOperator, Groups, Mode, Nodes, PowerLaw, Span, Step, Storing, SymmetricMatrix,
     };
 }
 

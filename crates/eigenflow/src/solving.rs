@@ -33,12 +33,13 @@ pub enum SolverChoice {
     /// Lanczos for flow beyond 1000 rows (2000 for genotypes, and 2000 rows and features for the
     /// linear kernel), for ridge beyond 3000, and for a kernel that is known only through its
     /// products. Dense otherwise, or where it is the cheaper: if Lanczos converges slowly, or for
-    /// many targets.
+    /// many targets. Beyond 10,000 rows, Lanczos keeps an rbf or ntk kernel in single precision
+    /// unless training is so long that this would matter.
     #[default]
     Auto,
     /// One eigendecomposition.
     Dense,
-    /// Products with the kernel alone. Only a slightly indefinite kernel still goes to the dense solver.
+    /// Products with the kernel alone, in double precision. Only a slightly indefinite kernel still goes to the dense solver.
     Lanczos,
 }
 
@@ -53,7 +54,7 @@ pub struct Solving {
     pub progress: Progress,
 }
 
-enum Source<'a> {
+enum Held<'a> {
     Borrowed(&'a dyn Operator),
     Stored(Arc<SymmetricMatrix<'a>>),
     Features(DMatrix<f64>),
@@ -64,7 +65,7 @@ enum Source<'a> {
 /// A kernel with its unpenalized columns, ready for any number of responses. They share its
 /// decomposition if one is made.
 pub struct Problem<'a> {
-    source: Source<'a>,
+    source: Held<'a>,
     span: Span,
     pub(crate) solving: Solving,
     /// See [`LanczosOptions::expected_time`].
@@ -72,37 +73,34 @@ pub struct Problem<'a> {
 }
 
 impl<'a> Problem<'a> {
-    fn new(source: Source<'a>, span: Span, solving: &Solving) -> Self {
+    fn new(source: Held<'a>, span: Span, solving: &Solving) -> Self {
         Self { source, span, solving: solving.clone(), expected_time: 0.0 }
     }
 
     /// The problem of any kernel, whether a matrix or a caller's own products.
     pub fn of_kernel(kernel: &'a dyn Operator, span: Span, solving: &Solving) -> Self {
-        Self::new(Source::Borrowed(kernel), span, solving)
+        Self::new(Held::Borrowed(kernel), span, solving)
     }
 
-    /// The problem of a matrix, which is freed once it has been decomposed.
-    pub(crate) fn of_stored(
-        kernel: Arc<SymmetricMatrix<'a>>,
-        span: Span,
-        solving: &Solving,
-    ) -> Self {
-        Self::new(Source::Stored(kernel), span, solving)
+    /// The problem of a matrix that is freed once it has been decomposed. If it is in single precision
+    /// and not shared, it is made again in double where a fit needs that.
+    pub fn of_stored(kernel: Arc<SymmetricMatrix<'a>>, span: Span, solving: &Solving) -> Self {
+        Self::new(Held::Stored(kernel), span, solving)
     }
 
     /// The problem of the linear kernel. Its fits carry coefficients for the features.
     pub(crate) fn of_features(features: DMatrix<f64>, span: Span, solving: &Solving) -> Self {
-        Self::new(Source::Features(features), span, solving)
+        Self::new(Held::Features(features), span, solving)
     }
 
     /// The problem of a kinship, which only the dense solver forms.
     pub(crate) fn of_genotypes(genotypes: Genotypes, span: Span, solving: &Solving) -> Self {
-        Self::new(Source::Genotypes(genotypes), span, solving)
+        Self::new(Held::Genotypes(genotypes), span, solving)
     }
 
     /// The decomposition, if one has been made.
     pub(crate) fn basis(&self) -> Option<&Eigenbasis> {
-        if let Source::Decomposed(basis) = &self.source { Some(basis) } else { None }
+        if let Held::Decomposed(basis) = &self.source { Some(basis) } else { None }
     }
 
     /// Runs [`analyze`] on the solver that suits.
@@ -171,7 +169,7 @@ impl<'a> Problem<'a> {
     }
 
     fn analyze_by_lanczos(
-        &self,
+        &mut self,
         responses: &[Response],
         targets: usize,
         plan: &Plan,
@@ -181,7 +179,7 @@ impl<'a> Problem<'a> {
         let exact = exact_up_to(plan.family).filter(|_| !runs_to_the_end);
         let task = |solver: Lanczos<'_>| analyze(&mut solver.prepared_for(plan)?, plan);
         let mut analysis = self.by_lanczos(responses, targets, exact, task)?;
-        if let (Some(analysis), Source::Features(features)) = (&mut analysis, &self.source) {
+        if let (Some(analysis), Held::Features(features)) = (&mut analysis, &self.source) {
             for fit in [&mut analysis.fit].into_iter().chain(&mut analysis.further_fits) {
                 fit.weights = times(transposed(features), &fit.weights);
             }
@@ -192,20 +190,42 @@ impl<'a> Problem<'a> {
     /// Runs `task` on the Lanczos solver, or gives `None` to leave it to the dense one. `targets`
     /// would share a decomposition, and `exact` is what [`exact_up_to`] says of the filter.
     fn by_lanczos<T>(
+        &mut self,
+        responses: &[Response],
+        targets: usize,
+        exact: Option<usize>,
+        task: impl Fn(Lanczos<'_>) -> Result<T, eigenflow_reml::Error>,
+    ) -> Result<Option<T>, Error> {
+        match self.try_lanczos(responses, targets, exact, &task) {
+            Err(Error::Inference(eigenflow_reml::Error::TooRounded)) if self.unround()? => {
+                self.try_lanczos(responses, targets, exact, &task)
+            }
+            result => result,
+        }
+    }
+
+    /// Makes a kernel in single precision again in double, and says whether there was one.
+    fn unround(&mut self) -> Result<bool, Error> {
+        let Held::Stored(kernel) = &mut self.source else { return Ok(false) };
+        let Some(kernel) = Arc::get_mut(kernel) else { return Ok(false) };
+        Ok(kernel.unround(&self.solving.progress)?)
+    }
+
+    fn try_lanczos<T>(
         &self,
         responses: &[Response],
         targets: usize,
         exact: Option<usize>,
-        task: impl FnOnce(Lanczos<'_>) -> Result<T, eigenflow_reml::Error>,
+        task: &dyn Fn(Lanczos<'_>) -> Result<T, eigenflow_reml::Error>,
     ) -> Result<Option<T>, Error> {
         let (kernel, size, most_dense): (&dyn Operator, _, _) = match &self.source {
-            Source::Borrowed(kernel) => (*kernel, kernel.size(), DENSE_KERNEL),
-            Source::Stored(kernel) => (&**kernel, kernel.size(), DENSE_KERNEL),
-            Source::Features(features) => {
+            Held::Borrowed(kernel) => (*kernel, kernel.size(), DENSE_KERNEL),
+            Held::Stored(kernel) => (&**kernel, kernel.size(), DENSE_KERNEL),
+            Held::Features(features) => {
                 (&FeatureOperator(features), features.nrows().min(features.ncols()), DENSE_FEATURES)
             }
-            Source::Genotypes(genotypes) => (genotypes, genotypes.size(), DENSE_FEATURES),
-            Source::Decomposed(_) => return Ok(None),
+            Held::Genotypes(genotypes) => (genotypes, genotypes.size(), DENSE_FEATURES),
+            Held::Decomposed(_) => return Ok(None),
         };
         let Solving { solver: choice, seed, progress } = self.solving.clone();
         let expected_time = self.expected_time;
@@ -250,19 +270,18 @@ impl<'a> Problem<'a> {
 
     /// The decomposition, which is made only once.
     fn decompose(&mut self) -> Result<Arc<Eigenbasis>, Error> {
+        self.unround()?;
         let (span, progress) = (self.span.clone(), &self.solving.progress);
         let basis = Arc::new(match &mut self.source {
-            Source::Borrowed(kernel) => Eigenbasis::of_kernel_watched(*kernel, span, progress)?,
-            Source::Stored(kernel) => Eigenbasis::of_kernel_watched(&**kernel, span, progress)?,
-            Source::Features(features) => {
+            Held::Borrowed(kernel) => Eigenbasis::of_kernel_watched(*kernel, span, progress)?,
+            Held::Stored(kernel) => Eigenbasis::of_kernel_watched(&**kernel, span, progress)?,
+            Held::Features(features) => {
                 Eigenbasis::of_features_watched(std::mem::take(features), span, progress)?
             }
-            Source::Genotypes(genotypes) => {
-                Eigenbasis::of_kernel_watched(genotypes, span, progress)?
-            }
-            Source::Decomposed(basis) => return Ok(basis.clone()),
+            Held::Genotypes(genotypes) => Eigenbasis::of_kernel_watched(genotypes, span, progress)?,
+            Held::Decomposed(basis) => return Ok(basis.clone()),
         });
-        self.source = Source::Decomposed(basis.clone());
+        self.source = Held::Decomposed(basis.clone());
         Ok(basis)
     }
 }

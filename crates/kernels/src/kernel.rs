@@ -3,7 +3,7 @@ use std::ops::{Deref, Range};
 use eigenflow_numerics::dense::{View, ViewMut, blocks, vectorized, zeros};
 use eigenflow_numerics::elementary::decay;
 use eigenflow_numerics::{
-    Error, Progress, SymmetricMatrix, require_length, require_memory, require_positive,
+    Error, Progress, Storing, SymmetricMatrix, require_length, require_memory, require_positive,
     require_that,
 };
 use nalgebra::DMatrix;
@@ -77,7 +77,17 @@ impl Kernel {
         points: impl Deref<Target = Points> + Send + Sync + 'a,
         progress: &Progress,
     ) -> Result<SymmetricMatrix<'a>, Error> {
-        SymmetricMatrix::from_tiles(points.rows(), progress, move |tile| {
+        self.matrix_storing(points, Storing::default(), progress)
+    }
+
+    /// [`Self::matrix`], with another way of `storing` its tiles.
+    pub fn matrix_storing<'a>(
+        self,
+        points: impl Deref<Target = Points> + Send + Sync + 'a,
+        storing: Storing,
+        progress: &Progress,
+    ) -> Result<SymmetricMatrix<'a>, Error> {
+        SymmetricMatrix::from_tiles_storing(points.rows(), storing, progress, move |tile| {
             self.block(&points, tile.rows.clone(), &points, tile.columns.clone())
         })
     }

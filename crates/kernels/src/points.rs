@@ -105,27 +105,29 @@ impl Points {
             View::from(&self.centred).rows(rows.clone()),
             View::from(&other.centred).rows(columns.clone()).t(),
         );
-        let own = &self.from_centre[rows.clone()];
-        for (column, j) in block.as_mut_slice().chunks_mut(rows.len()).zip(columns) {
-            let far = other.from_centre[j];
-            let is_cancelled = |entry: f64, own: f64| entry < CANCELLED * (own + far);
-            let any_cancelled = vectorized(
-                #[inline(always)]
-                || {
-                    let mut any = false;
+        let (own, far) = (&self.from_centre[rows.clone()], &other.from_centre[columns.clone()]);
+        let is_cancelled = |entry: f64, terms: f64| entry < CANCELLED * terms;
+        let mut doubtful = vec![false; far.len()];
+        vectorized(
+            #[inline(always)]
+            || {
+                let columns = block.as_mut_slice().chunks_mut(own.len());
+                for ((column, &far), doubtful) in columns.zip(far).zip(&mut doubtful) {
+                    // A count vectorizes better than a flag does.
+                    let mut cancelled = 0_u64;
                     for (entry, &own) in column.iter_mut().zip(own) {
                         *entry = own + far - 2.0 * *entry;
-                        any |= is_cancelled(*entry, own);
+                        cancelled += u64::from(is_cancelled(*entry, own + far));
                     }
-                    any
-                },
-            );
-            if !any_cancelled {
-                continue;
-            }
-            for ((entry, &own), i) in column.iter_mut().zip(own).zip(rows.clone()) {
-                if is_cancelled(*entry, own) {
-                    let (x, z) = (self.centred.row(i), other.centred.row(j));
+                    *doubtful = cancelled > 0;
+                }
+            },
+        );
+        for j in (0..far.len()).filter(|&j| doubtful[j]) {
+            for (i, entry) in block.column_mut(j).iter_mut().enumerate() {
+                if is_cancelled(*entry, own[i] + far[j]) {
+                    let x = self.centred.row(rows.start + i);
+                    let z = other.centred.row(columns.start + j);
                     *entry = x.zip_fold(&z, 0.0, |sum, a, b| sum + (a - b) * (a - b));
                 }
             }

@@ -26,11 +26,11 @@ const ARCSINE: [f64; 24] = series!(24, |k| (k - 0.5) * (k - 0.5) / (k * (k + 0.5
 /// Horner's rule over the even and the odd terms apart, which halves its chain of waits.
 #[inline(always)]
 fn sum<const N: usize>(terms: &[f64; N], x: f64) -> f64 {
-    let (square, mut sums) = (x * x, [0.0; 2]);
+    let (square, mut sums) = (x * x, [0.0_f64; 2]);
     for [even, odd] in terms.as_chunks().0.iter().rev() {
-        sums = [sums[0] * square + even, sums[1] * square + odd];
+        sums = [sums[0].mul_add(square, *even), sums[1].mul_add(square, *odd)];
     }
-    sums[0] + x * sums[1]
+    x.mul_add(sums[1], sums[0])
 }
 
 /// e^(−x) for x ≥ 0, within 2ε of itself. Below the normal range of `f64` it is 0.
@@ -41,9 +41,9 @@ pub fn decay(x: f64) -> f64 {
     // ln 2 in two parts. The first is short, so that its whole multiples are exact.
     const HIGH: f64 = LN_2 as f32 as f64;
     const LOW: f64 = -1.904_654_299_957_768e-9;
-    let rounded = ROUNDER - x * LOG2_E;
+    let rounded = x.mul_add(-LOG2_E, ROUNDER);
     let halvings = ROUNDER - rounded;
-    let value = sum(&EXPONENTIAL, (halvings * HIGH - x) + halvings * LOW)
+    let value = sum(&EXPONENTIAL, halvings.mul_add(LOW, halvings.mul_add(HIGH, -x)))
         * f64::from_bits(rounded.to_bits() << 52);
     if x < 708.0 { value } else { 0.0 }
 }

@@ -132,6 +132,10 @@ impl Krylov {
             let before = std::mem::replace(&mut length, vector.norm());
             // Heavy cancellation spoils orthogonality to the whole basis.
             if length > 0.5 * before {
+                // Doubling would leave up to half of a large basis unused.
+                if self.basis.len() == self.basis.capacity() {
+                    self.basis.reserve_exact((self.len() / 8 + 1) * self.rows);
+                }
                 self.basis.extend(vector.iter().map(|value| value / length));
                 column.push(length);
                 return;

@@ -10,6 +10,7 @@ pub mod dense;
 pub mod elementary;
 mod error;
 pub mod factor;
+mod formed;
 mod groups;
 mod krylov;
 mod memory;
@@ -21,16 +22,19 @@ mod progress;
 mod quadrature;
 mod random;
 pub mod search;
+mod single;
 mod skeleton;
 mod span;
 mod spectrum;
 mod symmetric;
+mod tile;
 
 pub use check::{
     null_cutoff, repaired_cutoff, require_finite, require_length, require_non_negative,
     require_positive, require_that, round_off,
 };
 pub use error::Error;
+pub use formed::Storing;
 pub use groups::Groups;
 pub use krylov::{Krylov, Ritz};
 pub use memory::require_memory;
@@ -44,4 +48,5 @@ pub use random::random_stream;
 pub use skeleton::skeleton;
 pub use span::Span;
 pub use spectrum::{Mode, Spectrum};
-pub use symmetric::{SymmetricMatrix, Tile};
+pub use symmetric::SymmetricMatrix;
+pub use tile::Tile;

@@ -21,6 +21,8 @@ pub struct Moments {
     pub trace: Option<f64>,
     /// tr H².
     pub trace_of_square: Option<f64>,
+    /// The [relative error](crate::Operator::rounding) of the products that they are set against.
+    pub rounding: f64,
 }
 
 impl Moments {
@@ -117,7 +119,11 @@ impl Probes {
             let left: Vec<f64> = targets
                 .iter()
                 .enumerate()
-                .map_while(|(power, target)| Some((*target)? - leading(power)))
+                .map_while(|(power, &target)| {
+                    // What is left of a trace must keep two digits after the products' rounding.
+                    let left = target? - leading(power);
+                    (left.abs() >= 100.0 * moments.rounding * target?).then_some(left)
+                })
                 .collect();
             let rest: Nodes = (found..values.len()).map(|k| (values[k], weight(k))).collect();
             let rest = if rest.largest() > 0.0 {

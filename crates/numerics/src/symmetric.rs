@@ -1,76 +1,21 @@
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::Arc;
 
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use crate::check::ROUNDED_KERNEL;
-use crate::dense::{View, ViewMut, blocks, on_one_thread, product, transposed, zeros};
-use crate::{
-    Error, Groups, Operator, Progress, require_finite, require_length, require_memory, require_that,
-};
-
-/// A tile serves for its mirror image too, and at this size it is still in cache by then.
-const TILE: usize = 256;
-
-/// A block of a matrix, on or below the diagonal.
-#[derive(Clone, Debug)]
-pub struct Tile {
-    /// Its rows.
-    pub rows: Range<usize>,
-    /// Its columns.
-    pub columns: Range<usize>,
-}
-
-impl Tile {
-    fn lower_triangle(size: usize) -> Vec<Self> {
-        let ranges = blocks(size, TILE);
-        let panel = |at: usize| {
-            let columns = &ranges[at];
-            ranges[at..].iter().map(|rows| Self { rows: rows.clone(), columns: columns.clone() })
-        };
-        (0..ranges.len()).flat_map(panel).collect()
-    }
-
-    fn on_diagonal(&self) -> bool {
-        self.rows == self.columns
-    }
-
-    /// Σ (u_i K_ij u_j)² for each column u of `weights`, over the matrix whose blocks `entries` gives.
-    pub fn squared_sums(
-        weights: &DMatrix<f64>,
-        entries: &(dyn Fn(&Self) -> DMatrix<f64> + Sync),
-    ) -> Vec<f64> {
-        let squares = weights.component_mul(weights);
-        let part = |tile: &Self| {
-            let mut block = entries(tile);
-            block.as_mut_slice().iter_mut().for_each(|entry| *entry *= *entry);
-            let sums = product(&block, View::from(&squares).rows(tile.columns.clone()))
-                .component_mul(&squares.rows_range(tile.rows.clone()))
-                .row_sum_tr();
-            if tile.on_diagonal() { sums } else { sums * 2.0 }
-        };
-        let tiles = Self::lower_triangle(weights.nrows());
-        let parts: Vec<_> = tiles.par_iter().map(|tile| on_one_thread(|| part(tile))).collect();
-        parts.iter().sum::<DVector<f64>>().data.into()
-    }
-}
+use crate::dense::{View, ViewMut, on_one_thread, transposed, zeros};
+use crate::formed::{Entries, Formed, Maker};
+use crate::single::{ROUNDING, Vectors};
+use crate::tile::TILE;
+use crate::{Error, Groups, Operator, Progress, Storing, Tile, require_finite, require_length};
 
 enum Storage<'a> {
     Square(Cow<'a, [f64]>),
-    /// The first tiles, and the function that makes any of them.
-    Triangle(Vec<DMatrix<f64>>, Box<Entries<'a>>),
+    Triangle(Formed<'a>),
 }
-
-type Entries<'a> = dyn Fn(&Tile) -> DMatrix<f64> + Send + Sync + 'a;
-
-/// The vectors of n numbers that are left room for beside the stored tiles: enough for a solver's probes,
-/// and for a hundred passes with ten folds.
-const VECTORS: usize = 2000;
-
-/// Past this, one pass over a kernel takes hours of processor time.
-const MOST_ROWS: usize = 1_000_000;
 
 /// A kernel matrix. A product reads only one triangle of it.
 pub struct SymmetricMatrix<'a> {
@@ -141,65 +86,99 @@ impl<'a> SymmetricMatrix<'a> {
         progress: &Progress,
         entries: impl Fn(&Tile) -> DMatrix<f64> + Send + Sync + 'a,
     ) -> Result<Self, Error> {
-        require_that(size <= MOST_ROWS, "the rows of a kernel", "at most a million", size as f64)?;
-        let vectors = VECTORS.min(size);
-        let most = match require_memory("the kernel", &[size / 2 + TILE + vectors, size]) {
-            Ok(()) => usize::MAX,
-            Err(Error::OutOfMemory { available, .. }) => {
-                require_memory("the solver's vectors", &[vectors / 2, size])?;
-                let numbers = available as usize / size_of::<f64>();
-                numbers.saturating_sub(vectors * size) / 2 / (TILE * TILE)
-            }
-            Err(error) => return Err(error),
-        };
-        Self::from_tiles_storing(size, most, progress, entries)
+        Self::from_tiles_storing(size, Storing::default(), progress, entries)
     }
 
-    /// [`Self::from_tiles`], storing at `most` this many tiles of half a megabyte.
+    /// [`Self::from_tiles`], with another way of `storing` them.
     pub fn from_tiles_storing(
         size: usize,
-        most: usize,
+        storing: Storing,
         progress: &Progress,
         entries: impl Fn(&Tile) -> DMatrix<f64> + Send + Sync + 'a,
     ) -> Result<Self, Error> {
-        let (tiles, done) = (Tile::lower_triangle(size), AtomicUsize::new(0));
-        let build = |(at, tile): (usize, &Tile)| {
-            progress.report(
-                "forming the kernel",
-                done.fetch_add(1, Ordering::Relaxed),
-                Some(tiles.len()),
-            )?;
-            let block = on_one_thread(|| entries(tile));
-            require_finite("the kernel", block.as_slice())?;
-            let squares = View::from(&block).0.squared_norm_l2();
-            Ok((
-                (at < most).then_some(block),
-                if tile.on_diagonal() { squares } else { 2.0 * squares },
-            ))
+        Self::form(size, storing, progress, Arc::new(entries))
+    }
+
+    fn form(
+        size: usize,
+        storing: Storing,
+        progress: &Progress,
+        maker: Maker<'a>,
+    ) -> Result<Self, Error> {
+        let (formed, tiles, sum_of_squares) = Formed::new(size, storing, progress, maker)?;
+        Ok(Self { size, tiles, storage: Storage::Triangle(formed), sum_of_squares })
+    }
+
+    /// Frees any tiles in single precision and makes them again in double. Says whether it did.
+    ///
+    /// # Errors
+    /// Those of [`Self::from_tiles`]. The matrix is then still right, but stores nothing.
+    pub fn unround(&mut self, progress: &Progress) -> Result<bool, Error> {
+        let maker = match &self.storage {
+            Storage::Triangle(formed) if formed.is_single() => formed.maker.clone(),
+            _ => return Ok(false),
         };
-        let (stored, squares): (Vec<_>, Vec<f64>) =
-            tiles.par_iter().enumerate().map(build).collect::<Result<_, Error>>()?;
-        Ok(Self {
-            size,
-            tiles,
-            storage: Storage::Triangle(stored.into_iter().flatten().collect(), Box::new(entries)),
-            sum_of_squares: squares.iter().sum(),
-        })
+        self.storage = Storage::Triangle(Formed::unstored(maker.clone()));
+        *self = Self::form(self.size, Storing::default(), progress, maker)?;
+        Ok(true)
     }
 
     /// Lets `read` see the tile of this `index`, which is made if it is not stored.
-    fn with_tile<T>(&self, index: usize, read: impl FnOnce(&Tile, View<'_>) -> T) -> T {
+    fn with_tile<T>(&self, index: usize, read: impl FnOnce(&Tile, Entries<'_>) -> T) -> T {
         let tile = &self.tiles[index];
         match &self.storage {
             Storage::Square(values) => {
                 let whole = View::new(values, self.size, self.size);
-                read(tile, whole.rows(tile.rows.clone()).columns(tile.columns.clone()))
+                let view = whole.rows(tile.rows.clone()).columns(tile.columns.clone());
+                read(tile, Entries::Double(view))
             }
-            Storage::Triangle(stored, entries) => match stored.get(index) {
-                Some(block) => read(tile, block.into()),
-                None => read(tile, (&entries(tile)).into()),
+            Storage::Triangle(formed) => match formed.stored(index) {
+                Some(entries) => read(tile, entries),
+                None => formed.remade(tile, |entries| read(tile, entries)),
             },
         }
+    }
+
+    /// Some `tiles` in single precision, and their mirror images, times the `vectors`.
+    fn single_product(
+        &self,
+        tiles: impl Iterator<Item = usize>,
+        vectors: &Vectors,
+    ) -> DMatrix<f64> {
+        let mut sums = vectors.sums();
+        for index in tiles {
+            self.with_tile(index, |tile, entries| {
+                if let Entries::Single(entries) = entries {
+                    vectors.add_products(tile, entries, &mut sums);
+                }
+            });
+        }
+        vectors.to_matrix(&sums, self.size)
+    }
+
+    /// The same in double precision. The `vectors` are rows, so that a tile is the right factor in both
+    /// of its products, and is read where it lies without being packed.
+    fn double_product(
+        &self,
+        tiles: impl Iterator<Item = usize>,
+        vectors: &DMatrix<f64>,
+    ) -> DMatrix<f64> {
+        let mut sum = zeros(vectors.nrows(), self.size);
+        let mut add = |to: &Range<usize>, from: &Range<usize>, entries: View<'_>| {
+            let vectors = View::from(vectors).columns(from.clone());
+            ViewMut::from(&mut sum).columns(to.clone()).add_product(1.0, vectors, entries);
+        };
+        for index in tiles {
+            self.with_tile(index, |tile, entries| {
+                if let Entries::Double(entries) = entries {
+                    add(&tile.columns, &tile.rows, entries);
+                    if !tile.on_diagonal() {
+                        add(&tile.rows, &tile.columns, entries.t());
+                    }
+                }
+            });
+        }
+        transposed(&sum).to_matrix()
     }
 
     /// The index of the tile that holds an entry on or below the diagonal.
@@ -212,10 +191,11 @@ impl<'a> SymmetricMatrix<'a> {
     fn entry(&self, row: usize, column: usize) -> f64 {
         let index = self.index_at(row, column);
         match &self.storage {
-            Storage::Triangle(stored, entries) if index >= stored.len() => {
-                entries(&Tile { rows: row..row + 1, columns: column..column + 1 })[0]
+            Storage::Triangle(formed) if formed.stored(index).is_none() => {
+                let tile = Tile { rows: row..row + 1, columns: column..column + 1 };
+                formed.remade(&tile, |entries| entries.at(0, 0))
             }
-            _ => self.with_tile(index, |_, block| block.0[(row % TILE, column % TILE)]),
+            _ => self.with_tile(index, |_, entries| entries.at(row % TILE, column % TILE)),
         }
     }
 }
@@ -227,38 +207,32 @@ impl Operator for SymmetricMatrix<'_> {
 
     fn apply(&self, block: &DMatrix<f64>) -> Result<DMatrix<f64>, Error> {
         require_length("rows in the block", self.size, block.nrows())?;
-        // With the vectors as rows, a tile is the right factor in both of its products, and is read
-        // where it lies without being packed.
-        let vectors = transposed(block).to_matrix();
         // Each thread takes every so many tiles, and thus its share of those that must be made.
         let threads = rayon::current_num_threads().min(self.tiles.len().div_ceil(4));
-        let part = |first: usize| {
-            let mut sum = zeros(vectors.nrows(), self.size);
-            let mut add = |to: &Range<usize>, from: &Range<usize>, entries: View<'_>| {
-                ViewMut::from(&mut sum).columns(to.clone()).add_product(
-                    1.0,
-                    View::from(&vectors).columns(from.clone()),
-                    entries,
-                );
-            };
-            for index in (first..self.tiles.len()).step_by(threads) {
-                self.with_tile(index, |tile, entries| {
-                    add(&tile.columns, &tile.rows, entries);
-                    if !tile.on_diagonal() {
-                        add(&tile.rows, &tile.columns, entries.t());
-                    }
-                });
-            }
-            sum
+        let share = |first: usize| (first..self.tiles.len()).step_by(threads);
+        let sum_of = |part: &(dyn Fn(usize) -> DMatrix<f64> + Sync)| {
+            let parts = (0..threads).into_par_iter().map(|first| on_one_thread(|| part(first)));
+            parts.reduce_with(|a, b| a + b).unwrap_or_else(|| block.clone())
         };
-        let parts = (0..threads).into_par_iter().map(|first| on_one_thread(|| part(first)));
-        Ok(transposed(&parts.reduce_with(|a, b| a + b).unwrap_or(vectors.clone())).to_matrix())
+        if self.rounding() > 0.0 {
+            let vectors = Vectors::new(block);
+            return Ok(sum_of(&|first| self.single_product(share(first), &vectors)));
+        }
+        let vectors = transposed(block).to_matrix();
+        Ok(sum_of(&|first| self.double_product(share(first), &vectors)))
+    }
+
+    fn rounding(&self) -> f64 {
+        match &self.storage {
+            Storage::Triangle(formed) if formed.is_single() => ROUNDING,
+            _ => 0.0,
+        }
     }
 
     fn diagonal(&self) -> Option<DVector<f64>> {
         let part = |start: usize| {
             self.with_tile(self.index_at(start, start), |tile, block| {
-                (0..tile.rows.len()).map(|at| block.0[(at, at)]).collect::<Vec<f64>>()
+                (0..tile.rows.len()).map(|at| block.at(at, at)).collect::<Vec<f64>>()
             })
         };
         Some(DVector::from_iterator(self.size, (0..self.size).step_by(TILE).flat_map(part)))
@@ -292,7 +266,9 @@ impl Operator for SymmetricMatrix<'_> {
     fn to_dense(&self) -> Result<DMatrix<f64>, Error> {
         let mut matrix = zeros(self.size, self.size);
         for index in 0..self.tiles.len() {
-            self.with_tile(index, |Tile { rows, columns }, block| {
+            self.with_tile(index, |Tile { rows, columns }, entries| {
+                let block = entries.to_matrix();
+                let block = View::from(&block);
                 ViewMut::from(&mut matrix)
                     .t()
                     .rows(rows.clone())

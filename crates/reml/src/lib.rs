@@ -77,6 +77,9 @@ pub enum Error {
     /// The Lanczos solver was asked for the REML of descent.
     #[error("REML for descent needs every eigenvalue, which only the dense solver has")]
     NeedsDenseSolver,
+    /// The kernel's [rounding](eigenflow_numerics::Operator::rounding) would show in the fit.
+    #[error("training this long needs a kernel in double precision")]
+    TooRounded,
 }
 
 /// A numerical failure has one variant, whichever layer met it.

@@ -123,6 +123,7 @@ fn probes_match_the_traces_and_count_each_leading_value_once() {
         }
         let spectrum = probes.spectrum(
             &Moments {
+                rounding: 0.0,
                 directions: 1500.0,
                 trace: Some(values.sum()),
                 trace_of_square: Some(values.norm_squared()),
@@ -161,6 +162,7 @@ fn probes_do_not_take_a_tight_cluster_for_a_few_simple_eigenvalues() {
             probes.krylov.absorb(pending.map_with_location(|k, _, part| part * values[k]), &|_| ());
         }
         let moments = Moments {
+            rounding: 0.0,
             directions: 600.0,
             trace: Some(values.sum()),
             trace_of_square: Some(values.norm_squared()),

@@ -3,6 +3,7 @@ use std::cell::{Cell, RefCell};
 use checks::draw::geometric;
 use checks::oracle::complement;
 use eigenflow::filters::Decomposition;
+use eigenflow_numerics::Storing;
 use eigenflow_numerics::dense::{View, gram, product, times};
 use eigenflow_numerics::factor::{
     Cholesky, gram_eigen, stable_svd, symmetric_eigen, symmetric_eigenvalues, tall_svd,
@@ -136,7 +137,12 @@ fn operators_are_their_matrices() {
         let (square, triangle, remade) = (
             SymmetricMatrix::new(&kernel)?,
             SymmetricMatrix::from_tiles(rows, &Default::default(), tile)?,
-            SymmetricMatrix::from_tiles_storing(rows, rows / 400, &Default::default(), tile)?,
+            SymmetricMatrix::from_tiles_storing(
+                rows,
+                Storing { single: false, most_tiles: Some(rows / 400) },
+                &Default::default(),
+                tile,
+            )?,
         );
         let (some, squares) = ([rows - 1, 0, rows / 2], block.component_mul(&block));
         let sums = (kernel.component_mul(&kernel) * &squares).component_mul(&squares).row_sum_tr();
@@ -154,6 +160,29 @@ fn operators_are_their_matrices() {
             assert_near!(operator.diagonal().unwrap(), kernel.diagonal(), 1e-14);
             assert_close!(operator.trace().unwrap(), kernel.trace(), 1e-12);
         }
+        let rounded = |most_tiles| {
+            let storing = Storing { single: true, most_tiles };
+            SymmetricMatrix::from_tiles_storing(rows, storing, &Default::default(), tile)
+        };
+        let (mut stored, remade) = (rounded(None)?, rounded(Some(rows / 400))?);
+        let uneven = block
+            .map_with_location(|_, column, value| value * 1e50_f64.powi(column as i32 % 3 - 1));
+        let (found, exact) = (stored.apply(&uneven)?, &kernel * &uneven);
+        assert_eq!(remade.apply(&uneven)?, found);
+        for (column, (found, exact)) in found.column_iter().zip(exact.column_iter()).enumerate() {
+            let size = kernel.norm() * uneven.column(column).norm();
+            assert!((found - exact).norm() <= stored.rounding() * size);
+        }
+        for matrix in [&stored, &remade] {
+            let among = kernel.select_rows(&some).select_columns(&some);
+            assert!(
+                (matrix.among(&some).unwrap().to_dense()? - among).amax() < 1e-7 * kernel.amax()
+            );
+            assert_near!(matrix.to_dense()?, kernel, 1e-7);
+            assert_near!(matrix.diagonal().unwrap(), kernel.diagonal(), 1e-7);
+        }
+        assert!(stored.unround(&Default::default())? && !stored.unround(&Default::default())?);
+        assert_near!(stored.apply(&block)?, &kernel * &block, 1e-12);
         assert_eq!(FeatureOperator(&features).trace_of_square(), None);
         Ok(())
     });

@@ -54,7 +54,11 @@ impl Lanczos<'_> {
                 _ => within(TOLERANCE.min(RESIDUAL_TOLERANCE * left)),
             };
             let is_exact = solver.whole.iter().all(|run| run.krylov.is_exhausted());
-            Ok((converged || is_exact).then_some(evidence))
+            if !(converged || is_exact) {
+                return Ok(None);
+            }
+            solver.require_precision_for(filter)?;
+            Ok(Some(evidence))
         })
     }
 }

@@ -13,6 +13,10 @@ use crate::{Error, Path};
 
 /// The error bound under which a point of the path may guide the search for its minimum.
 const SEARCH_TOLERANCE: f64 = 1e-4;
+/// The same for a point above the one before, if that is also under this share of the residual. Such
+/// a point has only to show that the error rises, and it is the one that takes the most passes.
+const RISING_TOLERANCE: f64 = 1e-3;
+const RISING_SHARE: f64 = 1e-2;
 
 /// The rows of each fold: a seeded shuffle of the `groups`, dealt out in turn.
 pub fn deal(groups: &Groups, folds: usize, seed: u64) -> Vec<Vec<usize>> {
@@ -84,13 +88,17 @@ pub fn path(runs: &[Run], search: Search) -> Result<Option<Path>, Error> {
     };
 
     let mut times = Path::times_until(strongest, 1e2 / weakest);
-    let mut errors = Vec::new();
+    let (mut errors, untrained) = (Vec::new(), error(family.at_time(0.0)?));
     for &time in &times {
         let filter = family.at_time(time)?;
-        if expansions.iter().any(|fold| fold.error_bound(filter) > SEARCH_TOLERANCE) {
+        let bound = expansions.iter().map(|fold| fold.error_bound(filter)).fold(0.0, f64::max);
+        let here = error(filter);
+        let is_rising = errors.last().is_some_and(|&before| here > before)
+            && bound <= RISING_TOLERANCE.min(RISING_SHARE * (here / untrained).sqrt());
+        if bound > SEARCH_TOLERANCE && !is_rising {
             break;
         }
-        errors.push(error(filter));
+        errors.push(here);
     }
     let (complete, length) = (errors.len() == times.len(), errors.len());
     let later = times.split_off(length);
@@ -111,7 +119,7 @@ pub fn path(runs: &[Run], search: Search) -> Result<Option<Path>, Error> {
     }
     let cut_short = !(complete || settled);
     Ok(if !cut_short || far_enough && last_call {
-        Some(Path { times, errors, untrained: error(family.at_time(0.0)?), cut_short })
+        Some(Path { times, errors, untrained, cut_short })
     } else {
         None
     })

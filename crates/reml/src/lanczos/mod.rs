@@ -5,6 +5,7 @@ mod folds;
 mod passes;
 mod pilot;
 mod ridge;
+mod rounding;
 mod run;
 
 use eigenflow_filters::{Family, Filter, Fit, Response};
@@ -161,13 +162,9 @@ impl<'a> Lanczos<'a> {
         }
         self.options.progress.report("passes over the kernel", self.passes, None)?;
         self.passes += 1;
-        if self.passes.is_power_of_two() {
-            // Room for the bases to double, which is when this is asked again.
-            require_memory(
-                "the Lanczos vectors",
-                &[self.passes, self.folds.len() + self.whole.len(), self.kernel.size()],
-            )?;
-        }
+        // Each basis grows by an eighth at a time.
+        let runs = self.folds.len() + self.whole.len();
+        require_memory("the Lanczos vectors", &[self.passes / 8 + 1, runs, self.kernel.size()])?;
         let probing = !self.survey.is_ready();
         let Survey { span, probes, .. } = &mut self.survey;
         let folds = self.folds.iter_mut().filter(|_| self.folding);
@@ -186,6 +183,7 @@ impl<'a> Lanczos<'a> {
             if let Some(answer) = answer(self)? {
                 return Ok(answer);
             }
+            self.require_precision_to_spare()?;
             let room = self.options.most_passes - self.passes;
             (0..(self.passes / 12).min(room).max(1)).try_for_each(|_| self.pass())?;
         }
@@ -267,6 +265,7 @@ impl Solver for Lanczos<'_> {
     }
 
     fn fits(&mut self, filter: Filter) -> Result<Vec<Fit>, Error> {
+        self.require_precision_for(filter)?;
         self.folding = false;
         let rows = self.kernel.size() as f64;
         let overlap = self.survey.image.transpose() * rows;
@@ -351,6 +350,7 @@ impl Solver for Lanczos<'_> {
         }
         let expected = pilot::last_minimum(self.survey.leading_part()?, &self.responses, family)?
             .max(self.options.expected_time);
+        self.require_precision_for(Filter::flow(expected)?)?;
         self.until(|solver| {
             let last_call = solver.passes >= solver.options.search_passes;
             let search =
@@ -368,6 +368,7 @@ impl Solver for Lanczos<'_> {
     }
 
     fn left_out_residuals(&mut self, filter: Filter) -> Result<DVector<f64>, Error> {
+        self.require_precision_for(filter)?;
         self.start_folds()?;
         let folds = self.options.folds;
         self.until(|solver| folds::residuals(&solver.folds, folds, filter, FOLD_TOLERANCE))

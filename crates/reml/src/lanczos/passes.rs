@@ -46,6 +46,7 @@ impl Survey {
             trace_of_square: kernel.trace_of_square().map(|trace| {
                 trace / (rows * rows) - 2.0 * image.norm_squared() + inside.norm_squared()
             }),
+            rounding: kernel.rounding(),
         };
         let probes = Probes::new(&span, PROBES, image.norm(), seed);
         Ok(Self {
@@ -61,7 +62,7 @@ impl Survey {
 
     /// The mean and the standard deviation of the eigenvalues, if both traces are known.
     pub fn mean_and_deviation(&self) -> Option<(f64, f64)> {
-        let Moments { directions, trace, trace_of_square } = self.moments;
+        let Moments { directions, trace, trace_of_square, .. } = self.moments;
         let mean = trace? / directions;
         let spread = trace_of_square? - directions * mean * mean;
         // The traces were taken before the projection, and carry the round-off of that size.
