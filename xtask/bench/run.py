@@ -14,7 +14,7 @@ from genotypes import biobank, heritability, mice
 from inputs import additive, correlated
 from measure import Bench, agree, best, report
 from peers import Array
-from sizes import growth, precision, scale, unstored
+from sizes import growth, scale, single_precision, unstored
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import RidgeCV
 
@@ -262,7 +262,7 @@ def main(filters: list[str]) -> None:
         heritability,
     ]
     real_tables = [tasks.real_regression, tasks.real_classes, tasks.real_promises]
-    on_request = [growth, scale, unstored, precision, biobank, *real_tables]
+    on_request = [growth, scale, unstored, single_precision, biobank, *real_tables]
     named = {case.__name__: case for case in cases + on_request}
     chosen = [case for name, case in named.items() if any(word in name for word in filters)]
     if filters and not chosen:

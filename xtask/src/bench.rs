@@ -5,7 +5,7 @@ use xshell::{Shell, cmd};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Run only the cases whose names contain one of these; "growth", "real", "biobank", "precision", "scale" and "unstored" run only if named.
+    /// Run only the cases whose names contain one of these; "growth", "real", "biobank", "scale", "single" and "unstored" run only if named.
     /// "stopping", "stopping-tuning" or "stopping-size", given alone, judges the PyTorch rule instead
     filters: Vec<String>,
 }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use crate::model::Predictor;
 use crate::prepared::Encoded;
 use crate::preprocessing::Preprocessing;
-use crate::solving::{DENSE_KERNEL, SIZE_UNIT};
+use crate::solving::DENSE_KERNEL;
 use crate::target::Target;
 use crate::{
     Error, Family, Fitted, Genotypes, KernelSummary, Model, Prepared, Problem, SolverChoice,
@@ -112,9 +112,7 @@ impl<'a> Prepared<'a> {
         const LEARNED: f64 = 1.02;
         let Encoded::Features(features) = &self.encoded else { return Ok(0.0) };
         let (rows, columns) = features.shape();
-        let is_dense = solving.solver == SolverChoice::Dense
-            || rows <= DENSE_KERNEL.max(SIZE_UNIT * self.targets.len());
-        if is_dense || columns > DENSE_KERNEL.min(rows / 4) {
+        if solving.prefers_dense(rows, self.targets.len()) || columns > DENSE_KERNEL.min(rows / 4) {
             return Ok(0.0);
         }
         let mut linear = Problem::of_features((**features).clone(), self.span.clone(), solving);

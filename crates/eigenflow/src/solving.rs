@@ -21,7 +21,7 @@ const DENSE_FEATURES: usize = 2000;
 const DENSE_RIDGE: usize = 3000;
 /// (n/200)² passes with all the folds and probes take about a third as long as a decomposition, and
 /// so n/200 noisy responses take about as long as sharing one.
-pub(crate) const SIZE_UNIT: usize = 200;
+const SIZE_UNIT: usize = 200;
 /// Noisy data needs fewer passes than this.
 const LEAST_PASSES: usize = 45;
 /// The values in all the responses that the dense solver takes together. More would share little more.
@@ -52,6 +52,13 @@ pub struct Solving {
     pub seed: u64,
     /// Hears of long work, and can cancel it.
     pub progress: Progress,
+}
+
+impl Solving {
+    /// Whether a kernel of this `size` is decomposed for this many `targets`, if there is room.
+    pub(crate) fn prefers_dense(&self, size: usize, targets: usize) -> bool {
+        self.solver == SolverChoice::Dense || size <= DENSE_KERNEL.max(SIZE_UNIT * targets)
+    }
 }
 
 enum Held<'a> {
@@ -240,7 +247,9 @@ impl<'a> Problem<'a> {
             SolverChoice::Auto if kernel.among(&[]).is_none() => false,
             SolverChoice::Auto if size <= most_dense => return Ok(None),
             SolverChoice::Auto if Some(size) <= exact && has_room() => return Ok(None),
-            SolverChoice::Auto if size <= SIZE_UNIT * targets && has_room() => return Ok(None),
+            SolverChoice::Auto if self.solving.prefers_dense(size, targets) && has_room() => {
+                return Ok(None);
+            }
             SolverChoice::Auto => has_room(),
         };
         let worthwhile = (size * size / SIZE_UNIT.pow(2)).max(LEAST_PASSES);
