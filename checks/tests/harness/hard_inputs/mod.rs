@@ -1,7 +1,10 @@
 //! Inputs that have broken well-known tools: each gets the right value or a typed error.
 
+mod columns;
 mod files;
+mod joins;
 mod limits;
+mod plink;
 mod refusals;
 mod tables;
 mod values;

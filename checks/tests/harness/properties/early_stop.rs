@@ -5,7 +5,7 @@ use eigenflow::early_stop::{Level, Status, Targets, Watch};
 use eigenflow::kernels::{Descent, Network};
 use eigenflow::nalgebra::{DMatrix, DVector};
 use eigenflow::numerics::{Groups, SymmetricMatrix};
-use eigenflow::{Ending, Solving, Tails, Training};
+use eigenflow::{Column, Ending, Gram, Inputs, Plan, Regression, Solving, Stop, Tails, Training};
 
 use crate::assert_close;
 
@@ -92,5 +92,77 @@ fn training_on_clean_data_ends_within_its_steps_and_says_how() -> anyhow::Result
     let slow = train(&truth, 1e-7)?;
     assert_eq!((slow.ending, slow.steps), (Ending::OutOfSteps, 2000));
     assert!(slow.summary().verdicts.stop.contains("a larger learning rate"));
+    Ok(())
+}
+
+#[test]
+fn the_level_lies_a_twentieth_of_the_way_from_the_training_error() -> anyhow::Result<()> {
+    let mut draw = Draw::new(0, 0);
+    let (features, truth) = draw.additive(80);
+    let (target, noise) = (&truth + draw.vector(80) * 0.1, draw.vector(80) * 3.0);
+    let kernel = checks::oracle::kernel("ntk", 2.0, &features, &features);
+    let matrix = SymmetricMatrix::new(&kernel)?;
+    let level = |target: &DVector<f64>, initial: &DVector<f64>| {
+        let [target, initial] =
+            [target, initial].map(|one| DMatrix::from_columns(&[one.column(0)]));
+        Level::new(
+            &matrix,
+            &Targets::numbers(target)?,
+            &initial,
+            Tails::default(),
+            &Solving::default(),
+        )
+    };
+    let plan = Plan { stop: Stop::Cv, ..Plan::default() };
+    // Outputs that predict the target are the offset, and others are not.
+    let half = &truth * 0.5;
+    for (initial, offset) in [(&noise, None), (&half, Some((&half).into()))] {
+        let inputs = Inputs { offset, ..Gram::from(&kernel).into() };
+        let fit = Regression { plan, ..Regression::default() }.fit(inputs, &target)?;
+        let training = (&fit.analysis.fit.fitted - &target).norm_squared() / 80.0;
+        let (level, left_out) = (level(&target, initial)?, fit.cv_mse().unwrap());
+        assert_close!(level.target_error, 0.95 * training + 0.05 * left_out, 1e-9);
+        assert_close!(level.kernel_cv_error, left_out, 1e-9);
+        assert_close!(level.time, fit.stop(), 1e-9);
+    }
+    let nothing = level(&noise, &DVector::zeros(80))?;
+    assert!(!nothing.has_signal);
+    assert_close!(nothing.target_error, noise.variance(), 1e-12);
+    let exact = level(&noise, &(&noise + &truth * 1e-6))?;
+    assert!(exact.has_signal);
+    assert_close!(exact.target_error, 1e-6 * noise.variance(), 1e-12);
+    Ok(())
+}
+
+#[test]
+fn the_level_of_classes_is_their_entropy_unless_something_predicts_them() -> anyhow::Result<()> {
+    let mut draw = Draw::new(0, 0);
+    let features = draw.matrix(120, 4);
+    let kernel = checks::oracle::kernel("ntk", 2.0, &features, &features);
+    let matrix = SymmetricMatrix::new(&kernel)?;
+    let level = |labels: &[f64], logits: DMatrix<f64>| {
+        let targets = Targets::classes(labels, logits.ncols())?;
+        Level::new(&matrix, &targets, &logits, Tails::default(), &Solving::default())
+    };
+    let unrelated: Vec<f64> = (0..120).map(|row| f64::from(row % 4 == 0)).collect();
+    let entropy = 0.25 * 4_f64.ln() - 0.75 * 0.75_f64.ln();
+    assert_close!(level(&unrelated, DMatrix::zeros(120, 3))?.target_error, entropy, 1e-12);
+    let informed =
+        DMatrix::from_fn(120, 1, |row, _| 4.0 * unrelated[row] - 2.0 + 2.0 * draw.normal());
+    assert!(level(&unrelated, informed)?.target_error < 0.9 * entropy);
+
+    // The left-out error is that of the classifier which the same kernel gives.
+    let related: Vec<f64> =
+        (0..120).map(|row| f64::from(features[(row, 0)] + draw.normal() > 0.0)).collect();
+    let found = level(&related, DMatrix::zeros(120, 1))?;
+    let codes = related.iter().map(|&label| Some(label as u32)).collect();
+    let classes = Column::labels("y", vec!["a".into(), "b".into()], codes)?;
+    let model = Regression::default().fit(Gram::from(&kernel), classes)?.model;
+    let probabilities = model.predict(&Gram::from(&kernel).into())?.probabilities.unwrap();
+    let logarithms =
+        related.iter().enumerate().map(|(row, &label)| probabilities[(row, label as usize)].ln());
+    let training = -logarithms.sum::<f64>() / 120.0;
+    assert!(training < found.kernel_cv_error && found.kernel_cv_error < 2_f64.ln());
+    assert_close!(found.target_error, 0.95 * training + 0.05 * found.kernel_cv_error, 1e-6);
     Ok(())
 }

@@ -1,7 +1,9 @@
 //! Identities that hold for any input, on seeded random cases.
 
+mod choices;
 mod curves;
 mod early_stop;
+mod jobs;
 mod kernels;
 mod lanczos;
 mod likelihood;
@@ -10,6 +12,7 @@ mod models;
 mod quadrature;
 mod score;
 mod simulation;
+mod wording;
 
 use checks::draw::Draw;
 pub use lanczos::Logged;
