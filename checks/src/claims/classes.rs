@@ -81,7 +81,7 @@ pub fn r14_classes(trial: &mut Trial) -> Result<()> {
         return Ok(());
     }
     let digits = data_set("digits_odd");
-    for (kernel, rows, draws) in [("linear", 500, 8), ("rbf", 1100, 2)] {
+    for (kernel, rows, draws) in [("linear", 500, 8), ("rbf", 1100, 6)] {
         for (count, spread) in [(2, 0.2), (4, 0.4), (10, 0.7), (0, 0.0)] {
             let mut gaps = [0.0; 10];
             for _ in 0..draws {

@@ -143,7 +143,8 @@ pub fn r17_the_automatic_kernel(trial: &mut Trial) -> Result<()> {
     ];
     let mut draw = trial.draw(0);
     for (name, truth) in truths {
-        for (rows, draws) in [(250, 6), (2000, usize::from(name == "fine"))] {
+        let is_fine = name == "fine";
+        for (rows, draws) in [(250, if is_fine { 40 } else { 6 }), (2000, is_fine.into())] {
             let mut sums = [0.0; 2];
             for _ in 0..draws {
                 let [(features, target), (new, new_target)] = [rows, HELD_OUT].map(|rows| {

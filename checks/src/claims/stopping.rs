@@ -185,15 +185,36 @@ fn regret(
     rows: usize,
 ) -> Result<f64> {
     let (training, held) = draw.split(target.len(), rows);
-    let columns = kernel.select_columns(&training);
+    regret_of(&kernel.select_columns(&training), target, &training, &held)
+}
+
+/// [`regret`] on fresh rows whose target follows the small difference between two features. That is
+/// learned last, and makes a second minimum. A few far rows make most of the error there, so many are held out.
+fn regret_with_two_minima(draw: &mut Draw, rows: usize) -> Result<f64> {
+    let all = rows + 4000;
+    let (mut twins, hidden) = (draw.matrix(all, 5), draw.vector(all));
+    twins.set_column(1, &(twins.column(0) + &hidden * 0.01));
+    let target = twins.column(2) + hidden + draw.vector(all) * 0.3;
+    let columns = oracle::kernel("rbf", 0.2, &twins, &twins.rows(0, rows).into());
+    let [training, held]: [Vec<usize>; 2] = [0..rows, rows..all].map(Iterator::collect);
+    regret_of(&columns, &target, &training, &held)
+}
+
+/// [`regret`], given the `columns` of the kernel for the `training` rows.
+fn regret_of(
+    columns: &DMatrix<f64>,
+    target: &DVector<f64>,
+    training: &[usize],
+    held: &[usize],
+) -> Result<f64> {
     let (own, cross, values) =
-        (columns.select_rows(&training), columns.select_rows(&held), target.select_rows(&training));
-    let error =
-        |predictions: DVector<f64>| (predictions - target.select_rows(&held)).norm_squared();
+        (columns.select_rows(training), columns.select_rows(held), target.select_rows(training));
+    let error = |predictions: DVector<f64>| (predictions - target.select_rows(held)).norm_squared();
     let by_default =
         error(Regression::default().fit(Gram::from(&own), &values)?.predict(Gram::from(&cross))?);
 
-    let basis = Eigenbasis::of_kernel(&SymmetricMatrix::new(&own)?, Span::intercept(rows))?;
+    let basis =
+        Eigenbasis::of_kernel(&SymmetricMatrix::new(&own)?, Span::intercept(training.len()))?;
     let problem = Decomposition::in_basis(basis, Response::new(values)?)?;
     let (ones, mut lowest) = (DMatrix::repeat(held.len(), 1, 1.0), by_default);
     for time in geometric(1e-2, 1e7, 56) {
@@ -215,10 +236,6 @@ pub fn r11_auto(trial: &mut Trial) -> Result<()> {
     let (diabetes, digits) = (data_set("diabetes"), data_set("digits_odd"));
     let scaled = oracle::standardized(&diabetes.0);
     let mut draw = trial.draw(0);
-    // The target follows the small difference between two features, which is learned last.
-    let (mut twins, hidden) = (draw.matrix(ROWS, 5), draw.vector(ROWS));
-    twins.set_column(1, &(twins.column(0) + &hidden * 0.01));
-    let late = twins.column(2) + hidden + draw.vector(ROWS) * 0.3;
     let mut linear = |columns: usize, noise: f64| {
         let features = draw
             .matrix(ROWS, columns)
@@ -229,7 +246,6 @@ pub fn r11_auto(trial: &mut Trial) -> Result<()> {
     let cases = [
         ("noisy, p < n: diabetes, linear", (&scaled * scaled.transpose(), diabetes.1), 0),
         ("clean: digits, rbf", (rbf(&digits.0), digits.1), 2),
-        ("two minima, rbf", (rbf(&twins), late), 10),
         ("clean, p < n", linear(60, 0.02), 2),
         ("noisy, 700 features", linear(700, 1.0), 2),
         ("clean, 700 features", linear(700, 0.02), 0),
@@ -243,6 +259,15 @@ pub fn r11_auto(trial: &mut Trial) -> Result<()> {
             let mean = regrets.sum::<Result<f64>>()? / splits as f64;
             trial.at_most(format!("test error over the best, {rows} rows, {name}"), mean, 1.05);
         }
+    }
+    for (rows, draws) in [(350, 20), (1100, 10)] {
+        let regrets = (1..=draws).map(|at| regret_with_two_minima(&mut trial.draw(at), rows));
+        let mean = regrets.sum::<Result<f64>>()? / draws as f64;
+        trial.at_most(
+            format!("test error over the best, {rows} rows, two minima, rbf"),
+            mean,
+            1.05,
+        );
     }
     Ok(())
 }
