@@ -3,6 +3,8 @@
 //! A tile and its mirror image are multiplied in one sweep. Two of faer's products, whose kernel for
 //! so few vectors is bound by latency, take 1.7 times as long.
 
+use std::hint::black_box;
+
 use nalgebra::DMatrix;
 use pulp::{Arch, Simd, WithSimd};
 
@@ -17,6 +19,18 @@ const NEGLIGIBLE: f64 = 1e-15;
 /// The vectors, and the columns of a tile, that a sweep keeps in registers.
 const VECTORS: usize = 16;
 const COLUMNS: usize = 8;
+
+/// How many entries ahead a sweep asks for. The processor's own guesses end with each page of memory.
+const AHEAD: usize = 1024;
+
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+fn prefetch(entry: *const f32) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse) = pulp::core_arch::x86::Sse::try_new() {
+        sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(entry.cast());
+    }
+}
 
 #[inline(always)]
 fn round(value: f64) -> f32 {
@@ -102,6 +116,7 @@ impl WithSimd for Sweep<'_> {
                     factors[j] = load(&of_columns[j]);
                 }
                 for ((entries, of_row), to_row) in panel.iter().zip(of_rows).zip(&mut to_rows) {
+                    prefetch(entries.as_ptr().wrapping_add(AHEAD));
                     let (factor, mut sum) = (load(of_row), load(to_row));
                     for j in 0..COLUMNS {
                         let entry = simd.splat_f32s(entries[j]);
@@ -177,7 +192,8 @@ fn add(sums: &mut [[f64; VECTORS]], unit: f64, parts: &[Row]) {
         #[inline(always)]
         move || {
             for (sum, &Row(part)) in sums.iter_mut().zip(parts) {
-                for (sum, part) in sum.iter_mut().zip(part) {
+                // Without this barrier the compiler vectorizes across rows, by slow gathers.
+                for (sum, part) in black_box(sum).iter_mut().zip(part) {
                     *sum += unit * f64::from(part);
                 }
             }
