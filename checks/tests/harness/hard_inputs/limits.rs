@@ -90,6 +90,16 @@ fn long_work_reports_and_can_be_cancelled() -> Result<()> {
             Some(last)
         );
     }
+    // Ridge's likelihood takes further probes where a sample of the spectrum is too coarse.
+    let mut draw = Draw::new(0, 0);
+    let wide = draw.matrix(600, 600);
+    let response = Response::new(&wide * draw.vector(600) + draw.vector(600) * 5.0)?;
+    let progress = watched("passes for the mixed model", 1).0;
+    let (kernel, options) =
+        (FeatureOperator(&wide), LanczosOptions { progress, ..Default::default() });
+    let mut solver = Lanczos::new(&kernel, Span::empty(600), response, options)?;
+    assert_refused!(solver.reml(Family::Ridge), "cancelled");
+
     let simulation = Simulation { progress: watched("simulating", 5).0, ..Simulation::default() };
     assert_refused!(
         simulation.run(

@@ -159,6 +159,8 @@ fn a_stacked_table_has_the_curve_of_its_distinct_rows() -> Result<()> {
         assert_close!(stacked.test_mse, once.test_mse, 0.1);
     }
     assert_close!(stacked.trend.std_error, once.trend.std_error, 1e-3);
+    let last_doubling = stacked.points[1].test_mse / stacked.points[2].test_mse;
+    assert_close!(stacked.trend.exponent, last_doubling.log2(), 1e-9);
     Ok(())
 }
 

@@ -1,9 +1,12 @@
+use std::sync::Arc;
+
 use checks::claims::Setup;
-use checks::draw::geometric;
+use checks::draw::{Draw, geometric};
 use checks::oracle::Method;
+use eigenflow::filters::{Decomposition, Eigenbasis, Response};
 use eigenflow::reml::{Evidence, Path, Rule, Solver, Status, analyze};
 use eigenflow::{Family, Filter, Operator, Plan, Stop};
-use eigenflow_numerics::Nodes;
+use eigenflow_numerics::{Nodes, Span};
 use nalgebra::DVector;
 
 use super::{for_all, magnitude};
@@ -262,4 +265,22 @@ fn a_path_interpolates_and_finds_its_minimum() {
         assert_eq!(Path { untrained: 0.99, ..path }.best_time(), 0.0);
         Ok(())
     });
+}
+
+#[test]
+fn joint_responses_have_the_sum_of_their_paths() -> anyhow::Result<()> {
+    let mut draw = Draw::new(0, 0);
+    let basis = Arc::new(Eigenbasis::of_features(draw.matrix(30, 4), Span::intercept(30))?);
+    let responses = (0..3).map(|_| Response::new(draw.vector(30))).collect::<Result<_, _>>()?;
+    let mut joint = Decomposition::each_in_basis(&basis, responses)?;
+    let path = joint.left_out_path(Family::Flow, 0.0)?;
+    let (mut errors, mut untrained) = (DVector::zeros(path.errors.len()), 0.0);
+    for alone in &mut joint {
+        let own = alone.left_out_path(Family::Flow, 0.0)?;
+        errors += DVector::from(own.errors);
+        untrained += own.untrained;
+    }
+    assert_close!(path.untrained, untrained, 1e-12);
+    assert_near!(DVector::from(path.errors), errors, 1e-12);
+    Ok(())
 }

@@ -283,3 +283,28 @@ impl Tabulated<'_> {
         Some(scored.iter().map(|&row| sums.as_flattened()[row]).collect::<Vec<_>>().into())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use eigenflow_filters::Response;
+    use eigenflow_numerics::Span;
+
+    use super::*;
+
+    /// A table that declines changes no result, so no claim would notice that it costs the speed.
+    #[test]
+    fn a_table_serves_an_ordinary_response() -> Result<(), Box<dyn std::error::Error>> {
+        let features = DMatrix::from_fn(60, 3, |row, column| ((row * (column + 2)) as f64).sin());
+        let noise = DVector::from_fn(60, |row, _| ((row * row) as f64).cos());
+        let response = Response::new(features.column(0) + noise)?;
+        let basis = Eigenbasis::of_features(features, Span::intercept(60))?;
+        let problem = Decomposition::in_basis(basis, response)?;
+        for family in [Family::Flow, Family::Ridge] {
+            let mut table = Table::new(&problem, family).ok_or("no table")?;
+            table.fill(problem.as_ref());
+            let tabulated = table.of(0, &problem).ok_or("no path")?;
+            assert!(tabulated.residuals(family.at_time(tabulated.path.best_time())?).is_some());
+        }
+        Ok(())
+    }
+}
