@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use eigenflow_numerics::dense::{View, product, vectorized};
+use eigenflow_numerics::dense::{View, ViewMut, blocks, vectorized, zeros};
 use eigenflow_numerics::{Error, require_finite, require_length, require_that};
 use nalgebra::DMatrix;
 
@@ -101,9 +101,9 @@ impl Points {
         other: &Self,
         columns: Range<usize>,
     ) -> DMatrix<f64> {
-        let mut block = product(
+        let mut block = inner_products(
             View::from(&self.centred).rows(rows.clone()),
-            View::from(&other.centred).rows(columns.clone()).t(),
+            View::from(&other.centred).rows(columns.clone()),
         );
         let (own, far) = (&self.from_centre[rows.clone()], &other.from_centre[columns.clone()]);
         let is_cancelled = |entry: f64, terms: f64| entry < CANCELLED * terms;
@@ -134,4 +134,17 @@ impl Points {
         }
         block
     }
+}
+
+/// The inner product of each row of `left` with each row of `right`.
+fn inner_products(left: View<'_>, right: View<'_>) -> DMatrix<f64> {
+    const FEATURES_AT_ONCE: usize = 256;
+    let ((height, features), width) = (left.shape(), right.shape().0);
+    let mut sum = zeros(height, width);
+    for some in blocks(features, FEATURES_AT_ONCE) {
+        // faer reads its right factor in place, where each feature of a long table is on another page.
+        let near = right.columns(some.clone()).t().to_matrix();
+        ViewMut::from(&mut sum).add_product(1.0, left.columns(some), (&near).into());
+    }
+    sum
 }
