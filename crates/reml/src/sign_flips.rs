@@ -12,7 +12,7 @@ use eigenflow_numerics::dense::{
     View, ViewMut, blocks, gram, product, row_products, scaled_rows, side_by_side, transposed,
     zeros,
 };
-use eigenflow_numerics::{Groups, Operator, Span, random_stream, round_off};
+use eigenflow_numerics::{Groups, Operator, Span, random_stream, require_memory, round_off};
 use nalgebra::{DMatrix, DVector};
 use rand::RngExt;
 
@@ -24,6 +24,9 @@ use crate::left_out::FULL_LEVERAGE;
 const ROUNDS: usize = 5;
 /// The sign vectors that stand in for what an operator cannot tell. They give S to about 3%.
 const PROBES: usize = 64;
+
+/// The matrices of U's size that exist at once beside it.
+const COPIES: usize = 5;
 
 /// The tests that share each product. Their working copies then stay in cache.
 pub const AT_ONCE: usize = 48;
@@ -44,6 +47,7 @@ pub fn standardized_statistics(
     mean: f64,
     tested: &[Tested],
 ) -> Result<Vec<Option<f64>>, Error> {
+    require_memory("the test's work on the covariates", &[COPIES, span.rows(), span.rank()])?;
     let scales = row_products(span.basis(), span.basis()).map(|leverage| match 1.0 - leverage {
         free if free > FULL_LEVERAGE => free.sqrt().recip(),
         _ => 0.0,
@@ -91,19 +95,14 @@ fn standardize(
         None => (&projected as &dyn Operator, probed_within(&projected, groups, &vectors)?, None),
     };
     let (rank, count) = (span.rank(), residuals.ncols());
-    let part =
-        |first: usize, count: usize| View::from(&within).columns(first..first + count).to_matrix();
+    let [on_basis, on_residuals, on_weights] = [(0, rank), (rank, count), (rank + count, count)]
+        .map(|(first, count)| View::from(&within).columns(first..first + count).to_matrix());
+    drop((vectors, within));
 
-    let image = apply(kernel, basis)?;
-    let between = &image - part(0, rank);
-    let mut correction = span.correction(&(image - basis * mean));
-    let mut earlier = correction.clone();
-    for _ in 0..ROUNDS {
-        let next = span.correction(&(&between + paired(basis, &correction, groups, basis)));
-        earlier = std::mem::replace(&mut correction, next);
-    }
-    let added = paired(basis, &earlier, groups, &residuals) - part(rank, count);
-    let own = part(rank + count, count) - paired(basis, &correction, groups, &weights);
+    let (earlier, correction) = corrections(span, groups, mean, apply(kernel, basis)?, on_basis);
+    let added = paired(basis, &earlier, groups, &residuals) - on_residuals;
+    drop(earlier);
+    let own = on_weights - paired(basis, &correction, groups, &weights);
     let pairs = Pairs { kernel, groups, basis, correction };
 
     let low_rank = if exact.is_some() { pairs.low_rank_terms(&weights)? } else { Vec::new() };
@@ -126,6 +125,23 @@ fn standardize(
         first += one.residuals.ncols();
     }
     Ok(scores)
+}
+
+/// F before the last round and after it, from the `image` HU and its part from `within` the groups.
+fn corrections(
+    span: &Span,
+    groups: &Groups,
+    mean: f64,
+    image: DMatrix<f64>,
+    within: DMatrix<f64>,
+) -> (DMatrix<f64>, DMatrix<f64>) {
+    let (basis, between) = (span.basis(), &image - within);
+    let round =
+        |last: &DMatrix<f64>| span.correction(&(paired(basis, last, groups, basis) + &between));
+    let first = span.correction(&(image - basis * mean));
+    let earlier = (1..ROUNDS).fold(first, |last, _| round(&last));
+    let last = round(&earlier);
+    (earlier, last)
 }
 
 /// H times a block, which may have no columns.
@@ -247,15 +263,18 @@ impl Pairs<'_> {
                 )
             };
             let vectors: Vec<_> = together.iter().copied().map(spread).collect();
-            let images = apply(self.kernel, &side_by_side(&vectors.iter().collect::<Vec<_>>()))?;
+            let block = side_by_side(&vectors.iter().collect::<Vec<_>>());
+            drop(vectors);
+            let images = apply(self.kernel, &block)?;
+            drop(block);
             for (at, &weights) in together.iter().enumerate() {
-                let image = images.columns(at * rank, rank).into_owned();
-                let [a, b, image] = [self.basis.clone(), self.correction.clone(), image]
-                    .map(|block| gathered(block, weights));
+                let a = gathered(self.basis.clone(), weights);
+                let linear = a.dot(&gathered(images.columns(at * rank, rank).into(), weights));
+                let b = gathered(self.correction.clone(), weights);
                 let cross = product(transposed(&a), &b);
                 let squares =
                     gram(transposed(&a)).dot(&gram(transposed(&b))) + cross.dot(&cross.transpose());
-                terms.push(2.0 * squares - 4.0 * a.dot(&image));
+                terms.push(2.0 * squares - 4.0 * linear);
             }
         }
         Ok(terms)
