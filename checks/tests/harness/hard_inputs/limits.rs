@@ -11,7 +11,7 @@ use eigenflow::filters::{Eigenbasis, Response};
 use eigenflow::kernels::{Descent, Kernel, Network, Points};
 use eigenflow::montecarlo::{Case, Estimator, Simulation};
 use eigenflow::reml::{Lanczos, LanczosOptions, Solver, analyze};
-use eigenflow::{Family, Filter, Plan, Progress, SolverChoice, Solving};
+use eigenflow::{Family, Filter, KernelChoice, Plan, Progress, Regression, SolverChoice, Solving};
 use eigenflow_numerics::{Error, FeatureOperator, Span, require_memory};
 use nalgebra::{DMatrix, DVector};
 
@@ -90,6 +90,11 @@ fn long_work_reports_and_can_be_cancelled() -> Result<()> {
             Some(last)
         );
     }
+    // The search for a kernel passes over other failures, and not over this one.
+    let solving = Solving { progress: watched("forming the kernel", 0).0, ..Solving::default() };
+    let search = Regression { kernel: KernelChoice::Auto, solving, ..Regression::default() };
+    assert_refused!(search.fit(&features, &target), "cancelled");
+
     // Ridge's likelihood takes further probes where a sample of the spectrum is too coarse.
     let mut draw = Draw::new(0, 0);
     let wide = draw.matrix(600, 600);

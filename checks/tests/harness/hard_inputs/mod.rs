@@ -1,5 +1,6 @@
 //! Inputs that have broken well-known tools: each gets the right value or a typed error.
 
+mod cells;
 mod columns;
 mod files;
 mod joins;
@@ -7,6 +8,7 @@ mod limits;
 mod plink;
 mod refusals;
 mod tables;
+mod targets;
 mod values;
 
 /// Asserts that a call fails with a message that contains the given text.
@@ -39,4 +41,17 @@ fn on_both_solvers() -> [eigenflow::Regression; 2] {
         solving: Solving { solver, ..Default::default() },
         ..Default::default()
     })
+}
+
+fn labels(
+    name: &str,
+    levels: &[&str],
+    codes: impl Iterator<Item = Option<u32>>,
+) -> eigenflow::Column<'static> {
+    eigenflow::Column::labels(
+        name,
+        levels.iter().map(|&level| level.into()).collect(),
+        codes.collect(),
+    )
+    .unwrap()
 }

@@ -6,17 +6,8 @@ use checks::draw::Draw;
 use eigenflow::{Column, Error, Family, Inputs, KernelSummary, Plan, Regression, Stop, Training};
 use nalgebra::{DMatrix, DVector};
 
-use super::{on_both_solvers, stopped, supplied};
+use super::{labels, on_both_solvers, stopped, supplied};
 use crate::{assert_close, assert_near, assert_refused};
-
-fn labels(
-    name: &str,
-    levels: &[&str],
-    codes: impl Iterator<Item = Option<u32>>,
-) -> Column<'static> {
-    Column::labels(name, levels.iter().map(|&level| level.into()).collect(), codes.collect())
-        .unwrap()
-}
 
 #[test]
 fn without_an_intercept_no_feature_is_centred() -> Result<()> {
@@ -118,7 +109,10 @@ fn copies_are_grouped_and_chance_ties_are_not() -> Result<()> {
             Regression::default().fit(&features.select_rows(&rows), &target.select_rows(&rows))?;
         anyhow::Ok(fit.usage.copies)
     };
-    for (features, target) in [(&fine, &noise), (&fine, &flips), (&coarse, &noise)] {
+    // Each of these columns is coarse, and together they tell all rows apart.
+    let many = coin(&mut draw, 40);
+    for (features, target) in [(&fine, &noise), (&fine, &flips), (&coarse, &noise), (&many, &flips)]
+    {
         for repeated in [0, 1, 30, 200] {
             assert_eq!(copies(features, target, repeated)?, repeated);
         }
@@ -161,6 +155,27 @@ fn a_stacked_table_has_the_curve_of_its_distinct_rows() -> Result<()> {
     assert_close!(stacked.trend.std_error, once.trend.std_error, 1e-3);
     let last_doubling = stacked.points[1].test_mse / stacked.points[2].test_mse;
     assert_close!(stacked.trend.exponent, last_doubling.log2(), 1e-9);
+    Ok(())
+}
+
+#[test]
+fn a_curve_of_groups_trains_on_the_rows_that_it_names() -> Result<()> {
+    let features = Draw::new(0, 0).matrix(120, 3);
+    let names = (0..12).map(|group| format!("g{group}")).collect();
+    let groups = Column::labels("group", names, (0..120).map(|row| Some(row / 10)).collect())?;
+    let curve = |sizes, lambda| {
+        let inputs = Inputs { groups: Some(groups.clone()), ..(&features).into() };
+        Regression::default().learning_curve(inputs, &groups, sizes, lambda)
+    };
+    // The default sizes stop before fewer than four groups are left.
+    let sizes: Vec<usize> = curve(None, None)?.points.iter().map(|point| point.size).collect();
+    assert_eq!(sizes, [60, 120]);
+    // Each group is its own class, so the mean of any k others misses it by exactly 1 + 1/k.
+    let points = curve(Some(&[10, 24, 26]), Some(1e9))?.points;
+    for (point, (size, others)) in points.iter().zip([(10, 1.0), (24, 2.0), (26, 3.0)]) {
+        assert_eq!(point.size, size);
+        assert_close!(point.test_mse, 1.0 + 1.0 / others, 1e-6);
+    }
     Ok(())
 }
 

@@ -1,10 +1,15 @@
 //! What a default fit chooses: its solver, its kernel, its intervals and its temperature.
 
+use std::collections::HashSet;
+use std::mem::discriminant;
+
 use anyhow::Result;
 use checks::claims::promises::classes;
 use checks::data::regression;
 use checks::draw::Draw;
-use eigenflow::{Fitted, KernelChoice, KernelSummary, Plan, Regression, Stop};
+use eigenflow::{
+    Family, Fitted, KernelChoice, KernelSummary, Plan, Regression, SolverChoice, Solving, Stop,
+};
 use nalgebra::{DMatrix, DVector};
 
 use crate::{assert_close, assert_near};
@@ -99,6 +104,15 @@ fn the_solver_changes_past_a_thousand_rows() -> Result<()> {
                 .fit(&features, &(truth + draw.vector(rows)))?;
             assert_eq!(fit.analysis.solver, solver);
         }
+        // Ridge's variances are worth a decomposition for longer, and so is training to the end.
+        let (features, truth) = draw.additive(1001);
+        let target = truth + draw.vector(1001);
+        for (family, stop) in [(Family::Ridge, Stop::Reml), (Family::Flow, Stop::At(f64::INFINITY))]
+        {
+            let plan = Plan { family, stop, ..Plan::default() };
+            let fit = Regression { plan, ..regression("rbf") }.fit(&features, &target)?;
+            assert_eq!(fit.analysis.solver, "dense");
+        }
     }
     Ok(())
 }
@@ -153,5 +167,34 @@ fn the_temperature_suits_the_left_out_scores() -> Result<()> {
     let weights = scores.map(|score| (sharpness * score).exp());
     let expected = weights.component_mul(&scores).column_sum().component_div(&weights.column_sum());
     assert_close!(expected.sum(), (90.0 * scores.dot(&truth) + scores.sum() / 3.0) / 91.0, 1e-5);
+    Ok(())
+}
+
+#[test]
+fn a_curve_takes_the_kernel_that_a_fit_chooses() -> Result<()> {
+    let mut draw = Draw::new(0, 0);
+    let features = draw.matrix(80, 2);
+    let truths: [fn(f64) -> f64; 3] = [|x| x, |x| (3.0 * x).sin(), f64::abs];
+    let mut kinds = HashSet::new();
+    for truth in truths {
+        let target = features.column(0).map(truth) + draw.vector(80) * 0.05;
+        let kernel = automatic().fit(&features, &target)?.model.kernel();
+        let curve =
+            automatic().learning_curve((&features).into(), &(&target).into(), None, None)?;
+        assert_eq!(curve.table.kernel, kernel);
+        kinds.insert(discriminant(&kernel));
+    }
+    assert_eq!(kinds.len(), 3, "each kind of kernel is chosen once");
+    Ok(())
+}
+
+#[test]
+fn the_seed_selects_the_folds() -> Result<()> {
+    let (features, truth) = Draw::new(0, 0).additive(60);
+    let error = |seed| {
+        let solving = Solving { solver: SolverChoice::Lanczos, seed, ..Solving::default() };
+        anyhow::Ok(Regression { solving, ..Regression::default() }.fit(&features, &truth)?.cv_mse())
+    };
+    assert!(error(1)? == error(1)? && error(1)? != error(2)?);
     Ok(())
 }
