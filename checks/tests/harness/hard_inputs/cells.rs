@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use checks::draw::Draw;
-use eigenflow::{Column, Family, Inputs, Regression};
+use checks::oracle;
+use eigenflow::{Column, Family, Inputs, Regression, from_bytes, to_bytes};
 use nalgebra::{DMatrix, DVector};
 
-use super::{labels, stopped};
-use crate::{assert_close, assert_refused};
+use super::{labels, stopped, supplied};
+use crate::{assert_close, assert_near, assert_refused};
 
 #[test]
 fn an_infinite_cell_in_a_new_row_is_refused() -> Result<()> {
@@ -51,6 +52,9 @@ fn a_thin_column_is_held_within_its_range_whichever_end_comes_first() -> Result<
         let fit = stopped("linear", Family::Ridge, 1.0).fit(&features, &target)?;
         let at = fit.predict(&(DMatrix::from_column_slice(3, 1, &[0.0, 1.0, 90.0]) * sign))?;
         assert!(at[0] != at[1] && at[1] == at[2], "{at}");
+        let saved = from_bytes(&to_bytes(&[&fit.model])?)?.remove(0);
+        let far = DMatrix::repeat(1, 1, 90.0 * sign);
+        assert_eq!(saved.predict(&(&far).into())?.values[0], at[1]);
     }
     Ok(())
 }
@@ -72,5 +76,30 @@ fn gaps_and_groups_are_found_in_a_table_that_is_stored_by_rows() -> Result<()> {
     assert_eq!((usage.dropped, usage.rows.last(), usage.groups), (1, Some(&(ROWS - 2)), Some(7)));
     assert_eq!(usage.columns.covariates, ["x3"]);
     assert_eq!(usage.columns.offset.as_deref(), Some("x4"));
+    Ok(())
+}
+
+#[test]
+fn a_column_of_a_table_that_is_stored_by_rows_gives_its_own_cells() -> Result<()> {
+    let values = [1.0, 2.0, 3.0, f64::NAN, 5.0, 6.5];
+    let columns = Column::of_rows(&values, 2);
+    assert_eq!(columns[0].to_numbers()?, [1.0, 3.0, 5.0]);
+    assert_eq!(columns[1].texts(), ["2", "", "6.5"]);
+    assert_eq!(columns[1].pick(&[Some(2), None, Some(0), Some(3)]).texts(), ["6.5", "", "2", ""]);
+    Ok(())
+}
+
+#[test]
+fn without_standardizing_a_kernel_sees_the_cells_as_they_are() -> Result<()> {
+    let (features, target) = Draw::new(0, 0).additive(30);
+    let features = features.add_scalar(3.0);
+    let raw = Regression { standardize: false, ..stopped("ntk", Family::Ridge, 0.1) };
+    let kernel = oracle::kernel("ntk", 2.0, &features, &features);
+    let expected = stopped("linear", Family::Ridge, 0.1).fit(supplied(&kernel), &target)?;
+    assert_near!(
+        raw.fit(&features, &target)?.analysis.fit.fitted,
+        expected.analysis.fit.fitted,
+        1e-6
+    );
     Ok(())
 }

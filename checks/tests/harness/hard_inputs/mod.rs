@@ -4,6 +4,7 @@ mod cells;
 mod columns;
 mod files;
 mod joins;
+mod kernels;
 mod limits;
 mod plink;
 mod refusals;

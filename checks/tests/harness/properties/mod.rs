@@ -8,6 +8,7 @@ mod kernels;
 mod lanczos;
 mod likelihood;
 mod linear_algebra;
+mod mixed_model;
 mod models;
 mod quadrature;
 mod score;

@@ -4,8 +4,8 @@ use checks::data::{data_set, regression};
 use checks::draw::Draw;
 use checks::oracle::{self, Method, Problem};
 use eigenflow::{
-    Column, Ending, Error, Family, Gram, Inputs, Missing, Plan, Regression, SolverChoice, Stop,
-    Training,
+    Column, Ending, Error, Family, Gram, Inputs, KernelSummary, Missing, Plan, Regression,
+    SolverChoice, Stop, Training,
 };
 use nalgebra::{DMatrix, DVector};
 
@@ -201,6 +201,10 @@ fn a_trained_network_reports_in_the_targets_units() -> anyhow::Result<()> {
     let training = Training { width: 40, rate: 0.1, ..Training::default() };
     let trained = training.run(&inputs, &column, Some((&inputs, &column)))?;
     let (steps, fit_steps) = (trained.steps, trained.fitted.analysis.fit.filter.value());
+    assert_eq!(
+        trained.fitted.model.kernel(),
+        KernelSummary::Network { width: 40, depth: training.depth }
+    );
     let last = trained.curves[trained.curves.len() - 1];
     assert!(
         last.step == steps
