@@ -260,7 +260,7 @@ pub fn r11_auto(trial: &mut Trial) -> Result<()> {
             trial.at_most(format!("test error over the best, {rows} rows, {name}"), mean, 1.05);
         }
     }
-    for (rows, draws) in [(350, 20), (1100, 10)] {
+    for (rows, draws) in [(350, 80), (1100, 10)] {
         let regrets = (1..=draws).map(|at| regret_with_two_minima(&mut trial.draw(at), rows));
         let mean = regrets.sum::<Result<f64>>()? / draws as f64;
         trial.at_most(
