@@ -103,3 +103,12 @@ fn without_standardizing_a_kernel_sees_the_cells_as_they_are() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn covariates_that_fill_every_row_ask_for_one_row_more() {
+    let mut draw = Draw::new(0, 0);
+    let (features, fixed) = (draw.matrix(5, 2), draw.matrix(5, 4));
+    let inputs =
+        Inputs { covariates: Column::of_columns(fixed.as_slice(), 5), ..(&features).into() };
+    assert_refused!(Regression::default().fit(inputs, &draw.vector(5)), "needs at least 6");
+}

@@ -233,11 +233,10 @@ fn a_kinship_matrix_from_incomplete_calls_fits_as_its_nearest_kernel() -> Result
     eigen.eigenvalues.apply(|value| *value = value.max(0.0));
     let nearest = Regression::default().fit(supplied(&eigen.recompose()), &target)?;
     for settings in on_both_solvers() {
-        assert_near!(
-            settings.fit(supplied(&kernel), &target)?.analysis.fit.fitted,
-            nearest.analysis.fit.fitted,
-            1e-9
-        );
+        for scale in [1.0, 1e4] {
+            let fit = settings.fit(supplied(&(&kernel * scale)), &target)?;
+            assert_near!(fit.analysis.fit.fitted, nearest.analysis.fit.fitted, 1e-9);
+        }
     }
     Ok(())
 }

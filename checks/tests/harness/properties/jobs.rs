@@ -1,16 +1,18 @@
 //! The library's smaller jobs against their definitions.
 
 use std::f64::consts::LN_2;
+use std::sync::Arc;
 
 use anyhow::Result;
 use checks::draw::Draw;
 use checks::oracle;
 use eigenflow::de::Trend;
-use eigenflow::filters::Response;
-use eigenflow::numerics::SymmetricMatrix;
+use eigenflow::filters::{Decomposition, Eigenbasis, Response};
+use eigenflow::numerics::{Groups, Span, SymmetricMatrix};
+use eigenflow::reml::{analyze, analyze_each};
 use eigenflow::{
-    Column, Comparison, Curve, Estimation, Family, Inputs, Loss, Problem, Regression, Solving,
-    Spectrum, Tails,
+    Column, Comparison, Curve, Estimation, Family, Inputs, Loss, Plan, Problem, Regression,
+    Solving, Spectrum, Tails,
 };
 use nalgebra::{DMatrix, DVector};
 
@@ -174,6 +176,25 @@ fn a_table_of_many_targets_leaves_out_unscored_rows_in_every_batch() -> Result<(
             1e-6
         );
         assert_near!(found.residuals, alone.residuals, 1e-5);
+    }
+    Ok(())
+}
+
+#[test]
+fn responses_that_are_analyzed_together_keep_their_own_groups() -> Result<()> {
+    let mut draw = Draw::new(0, 0);
+    let basis = Arc::new(Eigenbasis::of_features(draw.matrix(40, 5), Span::intercept(40))?);
+    let mut responses = Vec::new();
+    for count in [40, 8, 8, 20] {
+        let groups = Groups::by_key((0..40).map(|row| row % count));
+        responses.push(Response::new(draw.vector(40))?.with_groups(groups)?);
+    }
+    let together = analyze_each(&basis, &responses, &Plan::default());
+    for (together, response) in together.into_iter().zip(responses) {
+        let alone =
+            analyze(&mut Decomposition::in_basis(basis.clone(), response)?, &Plan::default())?;
+        let [together, alone] = [together?, alone].map(|analysis| analysis.cv.unwrap().path.errors);
+        assert_near!(DVector::from(together), DVector::from(alone), 1e-9);
     }
     Ok(())
 }

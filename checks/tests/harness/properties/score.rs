@@ -7,11 +7,11 @@ use checks::oracle::complement;
 use eigenflow::Tails;
 use eigenflow::filters::{Decomposition, Eigenbasis, Response};
 use eigenflow::reml::{Lanczos, LanczosOptions, Solver, log_tail, log_tail_of_sum, score_test};
-use eigenflow_numerics::{Groups, Nodes, Span, SymmetricMatrix};
+use eigenflow_numerics::{Groups, Nodes, Operator, Span, SymmetricMatrix};
 use nalgebra::DMatrix;
 use proptest::prelude::any;
 
-use super::{for_all, magnitude};
+use super::{Logged, for_all, magnitude};
 use crate::assert_close;
 
 /// With each eigenvalue twice, Σ (h − T) z² is a sum of exponentials, whose tail is in closed form.
@@ -164,8 +164,14 @@ fn the_test_follows_its_definition() {
         let in_basis =
             |response: &Response| Decomposition::in_basis(basis.clone(), response.clone());
         let mut dense = responses.iter().map(in_basis).collect::<Result<Vec<_>, _>>()?;
-        let mut lanczos = Lanczos::jointly(&matrix, span, responses, LanczosOptions::default())?;
-        for solver in [&mut dense as &mut dyn Solver, &mut lanczos] {
+        let by_lanczos = |kernel| {
+            Lanczos::jointly(kernel, span.clone(), responses.clone(), LanczosOptions::default())
+        };
+        // With so few groups, products alone give the test exactly.
+        let products = Logged::new(kernel.clone(), 2);
+        let (mut stored, mut unseen) =
+            (by_lanczos(&matrix as &dyn Operator)?, by_lanczos(&products)?);
+        for solver in [&mut dense as &mut dyn Solver, &mut stored, &mut unseen] {
             for (tails, (law, expected)) in
                 [(Tails::Gaussian, ("gaussian", gaussian)), (Tails::Checked, checked)]
             {
