@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use eigenflow_numerics::random_stream;
 use rand::seq::SliceRandom;
-use xshell::{Shell, cmd};
+use xshell::{Cmd, Shell, cmd};
 
 use crate::{QUICK_TIER, WITHOUT_SNAPSHOTS, harness};
 
@@ -101,8 +101,12 @@ fn packages() -> [String; PACKAGES.len()] {
     PACKAGES.map(|name| format!("--package={name}"))
 }
 
+fn listing(shell: &Shell) -> Cmd<'_> {
+    cmd!(shell, "cargo mutants --list --colors=never").args(packages())
+}
+
 fn select(shell: &Shell, options: &Options, output: &Path) -> Result<Vec<String>> {
-    let mut list = cmd!(shell, "cargo mutants --list --colors=never").args(packages());
+    let mut list = listing(shell);
     if let Some(revision) = &options.diff {
         let path = output.join("change.diff");
         shell.write_file(&path, change(shell, revision)?)?;
@@ -140,8 +144,11 @@ fn tier(shell: &Shell, mutants: &[String], output: &Path, quick: bool) -> Result
         return Ok(Outcome { caught: 0, unviable: 0, missed: Vec::new() });
     }
     shell.remove_path(output)?;
-    shell.create_dir(output)?;
-    let patterns = mutants.iter().map(|mutant| format!("--re=^{}$", regex_syntax::escape(mutant)));
+    // The tool runs some kinds of mutant whatever `--re` says. With `--iterate` it skips all that are listed here.
+    let all = listing(shell).read()?;
+    let others: Vec<&str> =
+        all.lines().filter(|name| !mutants.iter().any(|it| it == name)).collect();
+    shell.write_file(output.join("mutants.out/previously_caught.txt"), others.join("\n"))?;
     let (tier, timeout) = if quick { (QUICK_TIER, "45") } else { ((QUICK_TIER.0, "full"), "400") };
     // The tool's own baseline would test the mutated packages, which is not what judges them here.
     harness(shell)
@@ -151,11 +158,10 @@ fn tier(shell: &Shell, mutants: &[String], output: &Path, quick: bool) -> Result
         .run()
         .context("the harness fails without any mutant")?;
     // A mutant that hangs the harness is caught.
-    cmd!(shell, "cargo mutants --in-place --baseline=skip --no-shuffle --timeout={timeout} --output={output}")
+    cmd!(shell, "cargo mutants --in-place --iterate --baseline=skip --no-shuffle --timeout={timeout} --output={output}")
         .args(["--test-package=checks", "--cargo-arg=--test=harness"])
         .args(if quick { &[][..] } else { &COMMAND_TESTS })
         .args(packages())
-        .args(patterns)
         .arg("--")
         .args(WITHOUT_SNAPSHOTS)
         .envs([tier])
@@ -172,16 +178,10 @@ fn tier(shell: &Shell, mutants: &[String], output: &Path, quick: bool) -> Result
                 .collect::<Vec<_>>(),
         )
     };
-    // The tool runs a few kinds of mutant whatever the patterns say, and they are not in the sample.
-    let among = |ending: &str| {
-        anyhow::Ok(
-            names(ending)?.into_iter().filter(|name| mutants.contains(name)).collect::<Vec<_>>(),
-        )
-    };
     let outcome = Outcome {
-        caught: among("caught")?.len() + among("timeout")?.len(),
-        unviable: among("unviable")?.len(),
-        missed: among("missed")?,
+        caught: names("caught")?.len() + names("timeout")?.len(),
+        unviable: names("unviable")?.len(),
+        missed: names("missed")?,
     };
     ensure!(
         outcome.caught + outcome.unviable + outcome.missed.len() == mutants.len(),
