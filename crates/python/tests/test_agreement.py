@@ -14,7 +14,9 @@ def test_fits_have_their_expected_values(data, name, kernel):
     # Those values scale every column by its standard deviation, the thin ones of the digits too.
     X = table.iloc[:, :-1].loc[:, lambda frame: frame.std() > 0]
     options = {"stop": "reml", "cross_validate": True, "tails": "gaussian", "standardize": False}
-    model = FlowRegressor(kernel, **options).fit((X - X.mean()) / X.std(ddof=0), table.iloc[:, -1])
+    # They leave one row out, where the Lanczos solver would take ten folds of the digits.
+    model = FlowRegressor(kernel, solver="dense", **options)
+    model.fit((X - X.mean()) / X.std(ddof=0), table.iloc[:, -1])
     assert model.path_.best_mse == pytest.approx(expected.pop("best_loo_mse"), rel=1e-4)
     found = {
         "reml_time": model.reml_,
